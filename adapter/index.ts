@@ -2,11 +2,10 @@
 export type { Harness } from "../schemas/job.ts";
 export type { Usage } from "../schemas/ledger-entry.ts";
 export { type Advice, type ConsultRequest, consult } from "./advisor/consult.ts";
-export { decodeText } from "./attachments/text.ts";
-export { estimateTokens, fittingLength } from "./attachments/tokens.ts";
 export { runAudit, verifyAudit } from "./audit/index.ts";
-export { requestTrust, type TrustRequest } from "./config/load.ts";
-export { FrontierError, type Problem, Refusal, toProblem } from "./errors.ts";
+export { decodeText } from "./base/decode.ts";
+export type { ErrorCode } from "./base/error-codes.ts";
+export { FrontierError, type Problem, Refusal, toProblem } from "./base/errors.ts";
 export {
   formatCount,
   formatDuration,
@@ -15,29 +14,39 @@ export {
   formatPlural,
   formatUsd,
   toPlainText,
-} from "./format.ts";
+} from "./base/format.ts";
+export { sha256 } from "./base/hash.ts";
+export type { Host, HostModel } from "./base/host.ts";
+export { findWorkspace, isInside } from "./base/root.ts";
+export { requestTrust, type TrustRequest } from "./config/load.ts";
+export { estimateTokens, fittingLength } from "./digest/tokens.ts";
 export type { NotDone } from "./gate/admit.ts";
 export { halt, liftHalt } from "./gate/halt.ts";
-export { sha256 } from "./hash.ts";
-export { checkHealth, reduceHealthFile } from "./health/live.ts";
-export type { Host, HostModel } from "./host.ts";
 export { changeHost } from "./install/install.ts";
 export { delegate } from "./jobs/delegate.ts";
 export type { JobEvent } from "./jobs/events.ts";
 export { applyJob, exportJobReceipt, readDiff, undoJob } from "./jobs/patches.ts";
-export { cancelJob, claimNotice, getJob, type Job, type JobSummary, listJobs } from "./jobs/query.ts";
+export {
+  cancelJob,
+  claimNotice,
+  getJob,
+  type Job,
+  type JobSummary,
+  listJobs,
+} from "./jobs/query.ts";
 export type { DelegateRequest } from "./jobs/request.ts";
 export { isActive } from "./jobs/store.ts";
 export { type Progress, readLog, waitForJob } from "./jobs/watch.ts";
 export { type HostTurn, recordHostTurn } from "./ledger/host-turns.ts";
 export { readTotals } from "./ledger/totals.ts";
-export { readUsage, type Split, type Sum, type UsageReport } from "./ledger/usage.ts";
+export { skipWasmOptimiser } from "./models/wasm.ts";
+export { describeVerification } from "./protocol/aar-report.ts";
 export { type HealthReport, healthExitCode, reduceHealth } from "./protocol/health.ts";
 export { type HealthRecord, HealthRecordSchema } from "./protocol/health-schema.ts";
-export { skipWasmOptimiser } from "./providers/wasm.ts";
-export { describeVerification, verifyReceiptFile } from "./receipts/verify.ts";
+export { verifyReceiptFile } from "./receipts/verify.ts";
+export { checkHealth, reduceHealthFile } from "./reports/health.ts";
+export { readUsage, type Split, type Sum, type UsageReport } from "./reports/usage.ts";
 export { runSetup } from "./setup/index.ts";
 export type { SetupReport } from "./setup/setup.ts";
 export { repairArguments } from "./worker/arguments.ts";
 export { recoverApplies } from "./workspace/journal.ts";
-export { findWorkspace, isInside } from "./workspace/root.ts";

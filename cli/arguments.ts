@@ -22,21 +22,30 @@ export function parseCommandLine([first = "help", ...args]: string[]):
     );
 
   const names: FlagName[] = [...(command.flags ?? []), "json", "cwd", "help"];
-  const misuse = (problem: string) => new FrontierError("bad_usage", `${problem} See \`frontier ${name} --help\`.`);
+  const misuse = (problem: string) =>
+    new FrontierError("bad_usage", `${problem} See \`frontier ${name} --help\`.`);
   const { values, positionals: words } = parse(args, names, misuse);
   if (wantsHelp || values.help) return { text: helpFor(name, names) };
   const { words: usage = "" } = command;
   if (!usage.includes("...") && words.length > usage.split(" ").filter(Boolean).length)
     throw misuse(`Too many words: ${name} takes ${usage || "none"}.`);
-  if (usage.startsWith("<") && !usage.includes("...") && words.length === 0) throw misuse(`${name} needs ${usage}.`);
+  if (usage.startsWith("<") && !usage.includes("...") && words.length === 0)
+    throw misuse(`${name} needs ${usage}.`);
   const { FRONTIER_SESSION, CLAUDE_CODE_SESSION_ID } = process.env;
-  const host = { cwd: resolve(values.cwd ?? ""), session: FRONTIER_SESSION || CLAUDE_CODE_SESSION_ID, byPerson: true };
+  const host = {
+    cwd: resolve(values.cwd ?? ""),
+    session: FRONTIER_SESSION || CLAUDE_CODE_SESSION_ID,
+    byPerson: true,
+  };
   return { load: command.load, call: { words, flags: values, host } };
 }
 
 function parse(args: string[], names: FlagName[], misuse: (problem: string) => Error) {
   const options = Object.fromEntries(
-    names.map((name) => [name, { ...FLAGS[name], type: "value" in FLAGS[name] ? "string" : "boolean" } as const]),
+    names.map((name) => [
+      name,
+      { ...FLAGS[name], type: "value" in FLAGS[name] ? "string" : "boolean" } as const,
+    ]),
   );
   // No flag's name holds a space, so such a word is text even when it starts with a dash. NUL cannot occur in a word.
   const shielded = args.map((arg) => (/^-[^=]*\s/.test(arg) ? `\0${arg}` : arg));
@@ -48,7 +57,9 @@ function parse(args: string[], names: FlagName[], misuse: (problem: string) => E
     return JSON.parse(unshielded) as { values: Call["flags"]; positionals: string[] };
   } catch (error) {
     const [problem] = (error as Error).message.split(/\.\s/);
-    const hint = problem?.endsWith("ambiguous") ? " Join a value that starts with a dash to its flag with =." : "";
+    const hint = problem?.endsWith("ambiguous")
+      ? " Join a value that starts with a dash to its flag with =."
+      : "";
     throw misuse(
       `${problem}.${problem?.startsWith("Unknown") ? " Text that starts with a dash goes after --." : hint}`,
     );
@@ -73,7 +84,8 @@ Exit 0: done. 1: failed or misused. 2: refused by the gate.`;
 
 function helpFor(name: string, names: FlagName[]): string {
   const rows = names.map(
-    (flag) => `  ${`--${flag} ${"value" in FLAGS[flag] ? FLAGS[flag].value : ""}`.padEnd(24)}${FLAGS[flag].about}`,
+    (flag) =>
+      `  ${`--${flag} ${"value" in FLAGS[flag] ? FLAGS[flag].value : ""}`.padEnd(24)}${FLAGS[flag].about}`,
   );
   const { words = "", about, more = "" } = COMMANDS[name] ?? { about: "" };
   return `${`frontier ${name} ${words}`.trim()}\n\n${about}.${more && `\n${more}`}\n\n${rows.join("\n")}`;

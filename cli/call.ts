@@ -31,7 +31,11 @@ export const FLAGS = {
 
 export type FlagName = keyof typeof FLAGS;
 
-type FlagValue<Flag> = Flag extends { multiple: true } ? string[] : Flag extends { value: string } ? string : boolean;
+type FlagValue<Flag> = Flag extends { multiple: true }
+  ? string[]
+  : Flag extends { value: string }
+    ? string
+    : boolean;
 
 /** One command's words and flags. */
 export interface Call {

@@ -48,17 +48,43 @@ export const COMMANDS: Record<string, Entry> = {
     about: "List this workspace's jobs, or show one",
     load: async () => (await jobs()).runStatus,
   },
-  result: { words: "[ID]", about: "Print a job's answer", flags: ["wait"], load: async () => (await jobs()).runResult },
+  result: {
+    words: "[ID]",
+    about: "Print a job's answer",
+    flags: ["wait"],
+    load: async () => (await jobs()).runResult,
+  },
   cancel: { words: "[ID]", about: "Stop a job", load: async () => (await jobs()).runCancel },
-  logs: { words: "<ID>", about: "Print what a job did", flags: ["follow"], load: async () => (await jobs()).runLogs },
-  diff: { words: "<ID>", about: "Print a write job's patch", load: async () => (await patches()).runDiff },
-  apply: { words: "<ID>", about: "Take a proposed patch", load: async () => (await patches()).runApply },
-  undo: { words: "<ID>", about: "Take an applied patch back", load: async () => (await patches()).runUndo },
+  logs: {
+    words: "<ID>",
+    about: "Print what a job did",
+    flags: ["follow"],
+    load: async () => (await jobs()).runLogs,
+  },
+  diff: {
+    words: "<ID>",
+    about: "Print a write job's patch",
+    load: async () => (await patches()).runDiff,
+  },
+  apply: {
+    words: "<ID>",
+    about: "Take a proposed patch",
+    load: async () => (await patches()).runApply,
+  },
+  undo: {
+    words: "<ID>",
+    about: "Take an applied patch back",
+    load: async () => (await patches()).runUndo,
+  },
   usage: {
     about: "Show tokens, dollars and the ratio",
     load: async () => (await import("./commands/usage.ts")).runUsage,
   },
-  halt: { about: "Stop all consults and jobs", flags: ["lift"], load: async () => (await controls()).runHalt },
+  halt: {
+    about: "Stop all consults and jobs",
+    flags: ["lift"],
+    load: async () => (await controls()).runHalt,
+  },
   trust: {
     about: "Allow this workspace's frontier.config.json",
     flags: ["yes"],
@@ -80,7 +106,11 @@ export const COMMANDS: Record<string, Entry> = {
     about: "Add Frontier to pi, claude or codex",
     load: async () => (await hosts()).runInstall,
   },
-  uninstall: { words: "<host>", about: "Take it out again", load: async () => (await hosts()).runUninstall },
+  uninstall: {
+    words: "<host>",
+    about: "Take it out again",
+    load: async () => (await hosts()).runUninstall,
+  },
   mcp: {
     about: "Serve the tools over MCP, on stdio",
     flags: ["wait-ms"],

@@ -27,13 +27,26 @@ try {
 }
 
 async function run(args: string[]): Promise<void> {
-  const names = ["out", "name", "shape", "sign-key", "subject", "principal", "verifier-independence"];
+  const names = [
+    "out",
+    "name",
+    "shape",
+    "sign-key",
+    "subject",
+    "principal",
+    "verifier-independence",
+  ];
   const { flags, positionals, at, choose, finish } = parse(args, names, 1);
   const { "sign-key": key, "did-json": did, name, subject, principal } = flags;
-  const independence = choose("verifier-independence", ["same_principal", "separate_principal", "third_party"]);
+  const independence = choose("verifier-independence", [
+    "same_principal",
+    "separate_principal",
+    "third_party",
+  ]);
   if ((key || did || principal || independence) && !(key && did))
     throw misuse("Signing needs --sign-key and --did-json");
-  const signing = key && did ? { signKey: at(key), didJson: at(did), principal, independence } : undefined;
+  const signing =
+    key && did ? { signKey: at(key), didJson: at(did), principal, independence } : undefined;
   const shape = choose("shape", ["auto", "machine", "orchestrator"]);
   const out = at(flags.out ?? "frontier-audit-evidence");
   finish(await runAudit({ target: at(`${positionals[0]}`), out, name, shape, subject, signing }));
@@ -45,7 +58,12 @@ async function verify(args: string[]): Promise<void> {
   const evidence = at(flags.evidence ?? "evidence.json");
   const aar = at(flags.aar ?? join(dirname(evidence), "aar.json"));
   finish(
-    await verifyAudit({ evidence, aar, didJson: at(flags["did-json"]), target: flags.target && at(flags.target) }),
+    await verifyAudit({
+      evidence,
+      aar,
+      didJson: at(flags["did-json"]),
+      target: flags.target && at(flags.target),
+    }),
   );
 }
 
@@ -58,19 +76,35 @@ function parse(args: string[], own: string[], targets: number) {
     if (!names.includes(name)) throw misuse(`Unknown flag --${name}`);
     if (typeof value !== "string" || /^(--|$)/.test(value)) throw misuse(`--${name} needs a value`);
   }
-  if (positionals.length !== targets) throw misuse(`Expected ${targets} target, got ${positionals.length}`);
+  if (positionals.length !== targets)
+    throw misuse(`Expected ${targets} target, got ${positionals.length}`);
   const flags = rest as Record<string, string | undefined>;
   const choose = <const T extends string>(name: string, choices: T[]) => {
-    if (flags[name] === undefined || choices.includes(flags[name] as T)) return flags[name] as T | undefined;
+    if (flags[name] === undefined || choices.includes(flags[name] as T))
+      return flags[name] as T | undefined;
     throw misuse(`--${name} is "${flags[name]}", but must be one of ${choices.join(", ")}`);
   };
   const minimum = Number(choose("min-level", ["1", "2", "3", "4", "5"]) ?? 0);
-  const finish = ({ text, ...result }: { text: string; staticLevel: number | null; passed?: boolean }) => {
+  const finish = ({
+    text,
+    ...result
+  }: {
+    text: string;
+    staticLevel: number | null;
+    passed?: boolean;
+  }) => {
     console.log(json ? toJson(result) : text);
     process.exitCode = result.passed === false ? 1 : Number(result.staticLevel) >= minimum ? 0 : 2;
-    if (process.exitCode === 2) console.error(`frontier-audit: The static candidate is below level ${minimum}.`);
+    if (process.exitCode === 2)
+      console.error(`frontier-audit: The static candidate is below level ${minimum}.`);
   };
-  return { flags, positionals, choose, finish, at: (path: string) => resolve(flags.cwd ?? "", path) };
+  return {
+    flags,
+    positionals,
+    choose,
+    finish,
+    at: (path: string) => resolve(flags.cwd ?? "", path),
+  };
 }
 
 function misuse(problem: string): FrontierError {

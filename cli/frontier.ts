@@ -18,6 +18,8 @@ try {
   }
 } catch (error) {
   const status = error instanceof Refusal ? "refused" : "failed";
-  const wantsJson = argv.slice(0, argv.includes("--") ? argv.indexOf("--") : undefined).includes("--json");
+  const wantsJson = argv
+    .slice(0, argv.includes("--") ? argv.indexOf("--") : undefined)
+    .includes("--json");
   print(notDone({ status, error: toProblem(error) }), wantsJson);
 }

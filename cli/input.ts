@@ -16,14 +16,18 @@ const MAX_PIPED_BYTES = 2 * 1024 ** 3;
 const MAX_TEXT_BYTES = 32 * 1024 ** 2;
 
 /** Runs a command that calls a model. Piped input is spooled to a file, since it may be far too large to hold. */
-export async function withModelCall<T>({ words, host }: Call, work: (call: ModelCall) => Promise<T>): Promise<T> {
+export async function withModelCall<T>(
+  { words, host }: Call,
+  work: (call: ModelCall) => Promise<T>,
+): Promise<T> {
   const stdin = fstatSync(0);
   const folder = stdin.isCharacterDevice() ? undefined : mkdtempSync(join(tmpdir(), "frontier-"));
   const stopped = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stopped.abort());
   try {
     const piped = folder && (await spool(join(folder, "stdin"), stopped.signal));
-    const given = words.length > 0 || !piped ? { text: words.join(" "), piped } : { text: readText(piped) };
+    const given =
+      words.length > 0 || !piped ? { text: words.join(" "), piped } : { text: readText(piped) };
     return await work({ ...given, host: { ...host, signal: stopped.signal } });
   } finally {
     if (folder) rmSync(folder, { recursive: true, force: true });
@@ -32,7 +36,10 @@ export async function withModelCall<T>({ words, host }: Call, work: (call: Model
 
 async function spool(path: string, signal: AbortSignal): Promise<string | undefined> {
   const hint = setTimeout(
-    () => process.stderr.write("Reading piped input until it ends. If there is none, add </dev/null.\n"),
+    () =>
+      process.stderr.write(
+        "Reading piped input until it ends. If there is none, add </dev/null.\n",
+      ),
     3000,
   );
   let bytes = 0;
@@ -41,7 +48,10 @@ async function spool(path: string, signal: AbortSignal): Promise<string | undefi
       clearTimeout(hint);
       bytes += chunk.length;
       if (bytes > MAX_PIPED_BYTES)
-        throw new FrontierError("input_too_large", "The piped input is over 2 GB. Pipe it through grep or tail first.");
+        throw new FrontierError(
+          "input_too_large",
+          "The piped input is over 2 GB. Pipe it through grep or tail first.",
+        );
       yield chunk;
     }
   }

@@ -27,8 +27,12 @@ export function print({ text, raw, aside, json, exitCode = 0 }: Output, asJson: 
 
 /** JSON with every control character escaped, also those that JSON itself lets through. */
 export function toJson(value: object, indent?: number): string {
-  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g, escaped);
+  const escaped = (character: string) =>
+    `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value, null, indent).replace(
+    /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g,
+    escaped,
+  );
 }
 
 /** Shows a passing line of progress on a terminal. An empty one clears it. */

@@ -1,11 +1,20 @@
 import { generateKeyPairSync } from "node:crypto";
-import { appendFileSync, chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import {
+  appendFileSync,
+  chmodSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { join } from "node:path";
 import { Check } from "@sinclair/typebox/value";
 import { build } from "esbuild";
 import { execa } from "execa";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { sha256 } from "../adapter/hash.ts";
+import { sha256 } from "../adapter/base/hash.ts";
 import { runAudit, verifyAudit } from "../adapter/index.ts";
 import { createDidDocument, signReceipt } from "../adapter/protocol/aar-sign.ts";
 import { verifyReceiptFile } from "../adapter/receipts/verify.ts";
@@ -26,10 +35,16 @@ const signing = { signKey: join(keys, "hush.jwk"), didJson: join(keys, "did.json
 const SIGN = ["--sign-key", signing.signKey, "--did-json", signing.didJson];
 const bundle = join(makeFolder(), "audit.mjs");
 
-const cli = (args, cwd = keys, program = bundle) => execa(process.execPath, [program, ...args], { cwd, reject: false });
+const cli = (args, cwd = keys, program = bundle) =>
+  execa(process.execPath, [program, ...args], { cwd, reject: false });
 const readJson = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 const verify = (out, target) =>
-  verifyAudit({ evidence: join(out, "evidence.json"), aar: join(out, "aar.json"), didJson: signing.didJson, target });
+  verifyAudit({
+    evidence: join(out, "evidence.json"),
+    aar: join(out, "aar.json"),
+    didJson: signing.didJson,
+    target,
+  });
 
 async function audit(target, options = {}) {
   const { out, text } = await runAudit({ target, out: makeFolder(), ...options });
@@ -38,7 +53,8 @@ async function audit(target, options = {}) {
 }
 
 beforeAll(() => {
-  const js = 'import{createRequire as _r}from"node:module";const require=_r(import.meta.url),__filename="";';
+  const js =
+    'import{createRequire as _r}from"node:module";const require=_r(import.meta.url),__filename="";';
   const entryPoints = [join(ROOT, "cli/frontier-audit.ts")];
   const mainFields = ["module", "main"];
   return build({
@@ -67,13 +83,20 @@ test("a signed run writes upstream's files, and verifies anywhere", async () => 
   );
   const evidence = readJson(out, "evidence.json");
   expect(Check(EvidenceSchema, evidence)).toBe(true);
-  expect(evidence.preflight).toMatchObject({ branch: "main", dirty: false, tracked_diff_sha256: sha256("") });
+  expect(evidence.preflight).toMatchObject({
+    branch: "main",
+    dirty: false,
+    tracked_diff_sha256: sha256(""),
+  });
   expect(evidence.package.snapshot_lock_sha256).toBe(
     sha256(readFileSync(join(ROOT, "adapter/audit/audit-snapshot-lock.json"))),
   );
   expect(readJson(out, "kit-score.json")).toEqual(evidence.static_score);
   const checked = await cli(["verify", "--did-json", signing.didJson, "--target", repository], out);
-  expect([checked.exitCode, checked.stdout]).toEqual([0, expect.stringMatching(/^PASS.*Machine-L2 Instrumented/)]);
+  expect([checked.exitCode, checked.stdout]).toEqual([
+    0,
+    expect.stringMatching(/^PASS.*Machine-L2 Instrumented/),
+  ]);
   appendFileSync(join(out, "evidence.json"), " ");
   expect(await cli(["verify", "--did-json", signing.didJson], out)).toMatchObject({ exitCode: 1 });
   expect(verifyReceiptFile(join(out, "aar.json"), signing.didJson).level).toBe("FAIL");
@@ -83,9 +106,22 @@ test("any score exits 0, unless it is below --min-level", async () => {
   const [repository, out] = [makeRepository({}), makeFolder()];
   const run = await cli(["run", repository, "--out", out, ...SIGN, "--json"]);
   expect([run.exitCode, JSON.parse(run.stdout).score]).toEqual([0, "NOT A MACHINE DEPLOYMENT"]);
-  expect(await cli(["run", repository, "--out", makeFolder(), "--min-level", "1"])).toMatchObject({ exitCode: 2 });
-  const checked = await cli(["verify", "--cwd", out, "--did-json", signing.didJson, "--min-level", "1"]);
-  expect([checked.exitCode, checked.stdout]).toEqual([2, expect.stringContaining("NOT A MACHINE DEPLOYMENT")]);
+  expect(await cli(["run", repository, "--out", makeFolder(), "--min-level", "1"])).toMatchObject({
+    exitCode: 2,
+  });
+  const checked = await cli([
+    "verify",
+    "--cwd",
+    out,
+    "--did-json",
+    signing.didJson,
+    "--min-level",
+    "1",
+  ]);
+  expect([checked.exitCode, checked.stdout]).toEqual([
+    2,
+    expect.stringContaining("NOT A MACHINE DEPLOYMENT"),
+  ]);
 });
 
 test.for([
@@ -101,7 +137,10 @@ test.for([
   [[...SIGN, "--did-json", signing.signKey], "cannot_sign"],
 ])("bad flags %# leave no output", async ([flags, code]) => {
   const cwd = makeFolder();
-  const { exitCode, stdout, stderr } = await cli(["run", makeRepository({}), "--json", ...flags], cwd);
+  const { exitCode, stdout, stderr } = await cli(
+    ["run", makeRepository({}), "--json", ...flags],
+    cwd,
+  );
   expect([exitCode, JSON.parse(stdout).error.code, readdirSync(cwd)]).toEqual([1, code, []]);
   expect(stdout + stderr).not.toContain("hush");
 });
@@ -120,11 +159,16 @@ test("no spelling or link gets the output inside the repository", async () => {
     `${links}/in${end}`,
   ]);
   for (const out of inside) {
-    await expect(audit(join(links, "in/src"), { out })).rejects.toMatchObject({ code: "output_inside_repository" });
+    await expect(audit(join(links, "in/src"), { out })).rejects.toMatchObject({
+      code: "output_inside_repository",
+    });
   }
-  await expect(audit(repository, { out: join(links, "dangling/x") })).rejects.toMatchObject({ code: "bad_output" });
+  await expect(audit(repository, { out: join(links, "dangling/x") })).rejects.toMatchObject({
+    code: "bad_output",
+  });
   const out = makeFolder();
-  for (const name of ["evidence.json", "aar.json"]) symlinkSync(join(repository, "src/a.py"), join(out, name));
+  for (const name of ["evidence.json", "aar.json"])
+    symlinkSync(join(repository, "src/a.py"), join(out, name));
   await audit(repository, { out, signing });
   await audit(repository, { out: `${repository}-beside` });
   expect(git(repository, "status", "--porcelain", "--ignored")).toBe("");
@@ -143,7 +187,12 @@ test("an unsigned rerun leaves no old signature", async () => {
   const repository = makeRepository({});
   const { out } = await audit(repository, { signing });
   await audit(repository, { out });
-  expect(readdirSync(out)).toEqual(["evidence.json", "evidence.md", "kit-packet.md", "kit-score.json"]);
+  expect(readdirSync(out)).toEqual([
+    "evidence.json",
+    "evidence.md",
+    "kit-packet.md",
+    "kit-score.json",
+  ]);
 });
 
 test.for([
@@ -153,7 +202,10 @@ test.for([
   ["deploy.sh", "tracked"],
 ])("a secret in %s, %s, is never quoted", async ([name, state]) => {
   const secret = ["Zq8", "vN2", "xLp", "4Rt", "wK7"].join("");
-  const files = { [name]: `SIGNING_KEY=${secret}\n`, ".gitignore": state === "ignored" ? name : "" };
+  const files = {
+    [name]: `SIGNING_KEY=${secret}\n`,
+    ".gitignore": state === "ignored" ? name : "",
+  };
   const { all } = await audit(makeRepository(files));
   expect(all).not.toContain(secret);
   expect(all.includes("SIGNING_KEY")).toBe(name === "deploy.sh");
@@ -162,14 +214,18 @@ test.for([
 test("no output names the private key, even in the repository, or an absolute path", async () => {
   const repository = makeRepository({ "a.py": LOOP });
   writeFiles(repository, { "hush.json": JSON.stringify(jwk) });
-  const { all, out } = await audit(repository, { signing: { ...signing, signKey: join(repository, "hush.json") } });
+  const { all, out } = await audit(repository, {
+    signing: { ...signing, signKey: join(repository, "hush.json") },
+  });
   for (const leak of ["hush", jwk.d, repository, keys]) expect(all).not.toContain(leak);
   expect(all.split(process.env.FRONTIER_TEST_ROOT)).toHaveLength(2);
   expect((await verify(out, repository)).passed).toBe(true);
 });
 
 test("a scanned file drives neither the terminal nor the report", async () => {
-  const repository = makeRepository({ "a\x1b[2J.py": "while True: '\x1b]0;x\x07\x9b\u202e` ![](http://x.test)'" });
+  const repository = makeRepository({
+    "a\x1b[2J.py": "while True: '\x1b]0;x\x07\x9b\u202e` ![](http://x.test)'",
+  });
   const { all } = await audit(repository, { name: "\x1b[2J", signing });
   expect(all.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\u202e]/u);
   expect(all).toContain("'\uFFFD]0;x\uFFFD\uFFFD\uFFFD' ![](http://x.test)'`");
@@ -177,9 +233,20 @@ test("a scanned file drives neither the terminal nor the report", async () => {
 
 test("what the binding does not cover is not scored", async () => {
   const outside = makeFolder({ "a.py": LOOP });
-  const repository = makeRepository({ ".gitignore": "ignored.py", "ignored.py": LOOP, "moved/a.py": "" });
+  const repository = makeRepository({
+    ".gitignore": "ignored.py",
+    "ignored.py": LOOP,
+    "moved/a.py": "",
+  });
   cpSync(makeRepository({ "a.py": LOOP }), join(repository, "submodule"), { recursive: true });
-  git(repository, "-c", "advice.addEmbeddedRepo=false", "add", "--no-warn-embedded-repo", "submodule");
+  git(
+    repository,
+    "-c",
+    "advice.addEmbeddedRepo=false",
+    "add",
+    "--no-warn-embedded-repo",
+    "submodule",
+  );
   cpSync(makeRepository({ "a.py": LOOP }), join(repository, "nested"), { recursive: true });
   rmSync(join(repository, "moved"), { recursive: true });
   symlinkSync(outside, join(repository, "moved"));
@@ -189,8 +256,16 @@ test("what the binding does not cover is not scored", async () => {
   writeFiles(repository, { large });
   const { preflight, static_score } = await audit(repository);
   expect([preflight.scored_files, static_score.is_deployment]).toEqual([0, false]);
-  expect(preflight.untracked_files).toContainEqual({ path: "dangling.py", bytes: 7, sha256: sha256("nowhere") });
-  expect(preflight.untracked_files).toContainEqual({ path: "large", bytes: large.length, sha256: sha256(large) });
+  expect(preflight.untracked_files).toContainEqual({
+    path: "dangling.py",
+    bytes: 7,
+    sha256: sha256("nowhere"),
+  });
+  expect(preflight.untracked_files).toContainEqual({
+    path: "large",
+    bytes: large.length,
+    sha256: sha256(large),
+  });
 });
 
 test("--target notices a hidden edit, a mode, and untracked content", async () => {
@@ -204,8 +279,13 @@ test("--target notices a hidden edit, a mode, and untracked content", async () =
   ]) {
     const { out } = await audit(repository, { signing });
     change();
-    expect((await verify(out, repository)).problems).toEqual([`The repository has changed since the audit: ${key}.`]);
-    expect(await verify(out)).toMatchObject({ passed: true, warnings: [expect.stringContaining("--target")] });
+    expect((await verify(out, repository)).problems).toEqual([
+      `The repository has changed since the audit: ${key}.`,
+    ]);
+    expect(await verify(out)).toMatchObject({
+      passed: true,
+      warnings: [expect.stringContaining("--target")],
+    });
   }
 });
 
@@ -228,9 +308,15 @@ test("the binding holds git's default output, whatever the settings", async () =
 
 test("none of the repository's programs runs", async () => {
   const mark = join(makeFolder(), "ran");
-  const files = { "a.py": LOOP, ".gitattributes": "* filter=x diff=x", "kit/__init__.py": `open("${mark}", "w")` };
+  const files = {
+    "a.py": LOOP,
+    ".gitattributes": "* filter=x diff=x",
+    "kit/__init__.py": `open("${mark}", "w")`,
+  };
   const repository = makeRepository(files);
-  cpSync(makeRepository({ ...files, ".gitattributes": "* filter=y" }), join(repository, "sub"), { recursive: true });
+  cpSync(makeRepository({ ...files, ".gitattributes": "* filter=y" }), join(repository, "sub"), {
+    recursive: true,
+  });
   git(repository, "add", "--no-warn-embedded-repo", "sub");
   for (const folder of [repository, join(repository, "sub")]) {
     const filter = `filter.${folder === repository ? "x" : "y"}`;
@@ -247,19 +333,29 @@ test("none of the repository's programs runs", async () => {
 test("a subfolder is scanned alone, even under a folder named build", async () => {
   const repository = makeRepository({ "build/app/a.py": LOOP, "b.py": REST });
   const { target, static_score } = await audit(join(repository, "build/app"));
-  expect([target.name, target.path, static_score.static_candidate_level]).toEqual(["app", "build/app", 1]);
+  expect([target.name, target.path, static_score.static_candidate_level]).toEqual([
+    "app",
+    "build/app",
+    1,
+  ]);
 });
 
 test("verify reads fields rather than text, and accepts upstream's name", async () => {
   const { out } = await audit(makeRepository({}), { signing });
   const { sig, ...record } = readJson(out, "aar.json");
   const resign = (changes) => {
-    writeFiles(out, { "aar.json": JSON.stringify(signReceipt({ ...record, ...changes }, privateKey, sig.by)) });
+    writeFiles(out, {
+      "aar.json": JSON.stringify(signReceipt({ ...record, ...changes }, privateKey, sig.by)),
+    });
     return verify(out);
   };
   const verifier = (changes) => ({ verifier: { ...record.verifier, ...changes } });
   expect(
-    (await resign(verifier({ model: record.verifier.model.replace(/^.*@/, "@frontier-infra/audit@") }))).passed,
+    (
+      await resign(
+        verifier({ model: record.verifier.model.replace(/^.*@/, "@frontier-infra/audit@") }),
+      )
+    ).passed,
   ).toBe(true);
   for (const changes of [
     { verdict: "not_verified" },
@@ -272,7 +368,10 @@ test("verify reads fields rather than text, and accepts upstream's name", async 
     expect((await resign(changes)).passed).toBe(false);
   }
   const foreign = await resign(verifier({ policy_sha256: "0".repeat(64) }));
-  expect([foreign.passed, foreign.warnings.at(-1)]).toEqual([false, "The scoring policy is unknown to this version."]);
+  expect([foreign.passed, foreign.warnings.at(-1)]).toEqual([
+    false,
+    "The scoring policy is unknown to this version.",
+  ]);
 });
 
 test("the lock is current, and its check names changed, missing and extra files", async () => {
@@ -280,7 +379,8 @@ test("the lock is current, and its check names changed, missing and extra files"
   for (const path of ["adapter", "scripts", "package.json"])
     cpSync(join(ROOT, path), join(copy, path), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
-  const check = () => execa("npm", ["run", "--silent", "check:audit"], { cwd: copy, reject: false });
+  const check = () =>
+    execa("npm", ["run", "--silent", "check:audit"], { cwd: copy, reject: false });
   expect(await check()).toMatchObject({ stderr: "", exitCode: 0 });
   appendFileSync(join(copy, "adapter/audit/kit/rules.ts"), "\n");
   rmSync(join(copy, "adapter/audit/kit/score.ts"));
@@ -293,7 +393,9 @@ test("the lock is current, and its check names changed, missing and extra files"
 });
 
 test("an installed copy whose rules were edited refuses to run", async () => {
-  const edited = makeFolder({ "audit.mjs": readFileSync(bundle, "utf8").replace("PASS proposed_by", "PASS e") });
+  const edited = makeFolder({
+    "audit.mjs": readFileSync(bundle, "utf8").replace("PASS proposed_by", "PASS e"),
+  });
   const { stderr } = await cli(["run", makeRepository({})], edited, join(edited, "audit.mjs"));
   expect(stderr).toContain("rules differ from its lock");
 });

@@ -21,12 +21,20 @@ test("twenty processes at once never spend past a budget that covers three", asy
   });
   const user = makeUser({ advisor, config: THREE_WORST_CASES });
   const exits = await Promise.all(
-    Array.from({ length: 20 }, (_, at) => user.json(["consult", `question ${at}`]).finally(() => finished++)),
+    Array.from({ length: 20 }, (_, at) =>
+      user.json(["consult", `question ${at}`]).finally(() => finished++),
+    ),
   );
-  expect(exits.map(({ exitCode }) => exitCode).sort()).toEqual([...Array(3).fill(0), ...Array(17).fill(2)]);
+  expect(exits.map(({ exitCode }) => exitCode).sort()).toEqual([
+    ...Array(3).fill(0),
+    ...Array(17).fill(2),
+  ]);
   expect([advisor.requests.length, sent(user).length]).toEqual([3, 3]);
   expect(spent(user)).toBeLessThanOrEqual(0.33);
-  expect(await user.json(["usage"])).toMatchObject({ frontier: { tokens: 3 * 4296 }, refusals: { usd_per_day: 17 } });
+  expect(await user.json(["usage"])).toMatchObject({
+    frontier: { tokens: 3 * 4296 },
+    refusals: { usd_per_day: 17 },
+  });
 });
 
 test.for([1, 2, 3])(
@@ -42,7 +50,8 @@ test.for([1, 2, 3])(
     });
     const user = makeUser({ advisor, config: THREE_WORST_CASES });
     processes.push(...delays.map((_, at) => user.frontier(["consult", `${at}`])));
-    for (const [at, child] of processes.entries()) if (at % 5 > 0) setTimeout(() => child.kill("SIGKILL"), delays[at]);
+    for (const [at, child] of processes.entries())
+      if (at % 5 > 0) setTimeout(() => child.kill("SIGKILL"), delays[at]);
     await Promise.all(processes);
     const { budget } = await user.json(["usage"]);
     expect(sent(user).length).toBeGreaterThanOrEqual(advisor.requests.length);
@@ -58,9 +67,16 @@ test("a spent budget, and an advisor with no credit, never stop local work", asy
   const advisor = await serve([{ status: 402, body: {} }]);
   const user = makeUser({ advisor, backend: await serve(["done"]) });
   expect(await user.json(["consult", "why?"])).toMatchObject({ status: "failed", exitCode: 1 });
-  expect(await user.json(["health"])).toMatchObject({ status: "degraded", can_mutate: true, exitCode: 0 });
+  expect(await user.json(["health"])).toMatchObject({
+    status: "degraded",
+    can_mutate: true,
+    exitCode: 0,
+  });
   user.configure({ advisor: { usdPerDay: 0, callsPerSession: 0, unpricedTokensPerDay: 0 } });
-  expect(await user.json(["delegate", "work"])).toMatchObject({ status: "completed", usage: { costUsd: 0 } });
+  expect(await user.json(["delegate", "work"])).toMatchObject({
+    status: "completed",
+    usage: { costUsd: 0 },
+  });
 });
 
 test("a model with no price is limited by tokens, until the config prices it", async () => {
@@ -77,10 +93,15 @@ test("a model with no price is limited by tokens, until the config prices it", a
 });
 
 test("each command is its own session, unless one is named", async () => {
-  const user = makeUser({ advisor: await serve(["advice"]), config: { advisor: { callsPerSession: 1 } } });
+  const user = makeUser({
+    advisor: await serve(["advice"]),
+    config: { advisor: { callsPerSession: 1 } },
+  });
   const exits = [];
   for (const [at, FRONTIER_SESSION] of ["", "", "mine", "mine"].entries()) {
-    exits.push((await user.json(["consult", `question ${at}`], { env: { FRONTIER_SESSION } })).exitCode);
+    exits.push(
+      (await user.json(["consult", `question ${at}`], { env: { FRONTIER_SESSION } })).exitCode,
+    );
   }
   expect(exits).toEqual([0, 0, 0, 2]);
 });
@@ -116,6 +137,8 @@ test("state is private to the user, and the ledger holds no text", async () => {
     [1, "worker", "local"],
   ]);
   expect(JSON.stringify(user.ledger())).not.toContain("zebra");
-  const paths = readdirSync(user.state, { recursive: true }).filter((path) => path !== "config.json");
+  const paths = readdirSync(user.state, { recursive: true }).filter(
+    (path) => path !== "config.json",
+  );
   expect(paths.filter((path) => statSync(join(user.state, path)).mode & 0o077)).toEqual([]);
 });

@@ -19,11 +19,15 @@ test("the answer goes to stdout, and the facts to stderr", async () => {
   });
   expect(await user.frontier(["task", "work"])).toMatchObject({
     stdout: "the answer",
-    stderr: expect.stringMatching(/\[job \w{9} · reader · small · \d+ in, \d+ out · local · [\d.]+s\]$/),
+    stderr: expect.stringMatching(
+      /\[job \w{9} · reader · small · \d+ in, \d+ out · local · [\d.]+s\]$/,
+    ),
   });
   expect(await user.frontier(["consult", "why?"])).toMatchObject({
     stdout: "the advice",
-    stderr: expect.stringMatching(/^\[anthropic\/claude-opus-4-7 · 1,000 in, 200 out · \$0.0100 · [\d.]+s\]$/),
+    stderr: expect.stringMatching(
+      /^\[anthropic\/claude-opus-4-7 · 1,000 in, 200 out · \$0.0100 · [\d.]+s\]$/,
+    ),
   });
   expect(await user.json(["consult", "why?"])).toMatchObject({
     ...{
@@ -42,10 +46,12 @@ test("piped input is attached, and with no words it is the task", async () => {
   expect((await user.frontier(["delegate", "say", "why"], { input: "a\r\nb\r\n" })).stdout).toBe(
     "==> stdin <==\n1: a\n2: b\n\nTask: say why",
   );
-  expect((await user.frontier(["consult", "why?"], { input: "a" })).stdout).toBe("==> stdin <==\n1: a\n\nwhy?");
-  expect((await user.frontier(["delegate"], { input: Buffer.from("\uFEFFthe task", "utf16le") })).stdout).toBe(
-    "the task",
+  expect((await user.frontier(["consult", "why?"], { input: "a" })).stdout).toBe(
+    "==> stdin <==\n1: a\n\nwhy?",
   );
+  expect(
+    (await user.frontier(["delegate"], { input: Buffer.from("\uFEFFthe task", "utf16le") })).stdout,
+  ).toBe("the task");
   expect((await user.frontier(["delegate", "alone"], { input: "" })).stdout).toBe("alone");
   expect(readdirSync(user.env.TMPDIR).filter((name) => name.startsWith("frontier-"))).toEqual([]);
 });
@@ -56,7 +62,10 @@ test("text that starts with a dash stays text", async () => {
     finalMessage: "--write is what I do not want",
     write: false,
   });
-  expect(await user.json(["delegate", "--", "--write"])).toMatchObject({ finalMessage: "--write", write: false });
+  expect(await user.json(["delegate", "--", "--write"])).toMatchObject({
+    finalMessage: "--write",
+    write: false,
+  });
 });
 
 test("a model's output cannot drive the terminal, as text or as JSON", async () => {
@@ -96,14 +105,23 @@ test("a flag's value that starts with a dash is told how to be given", async () 
 test("every command has help that fits a terminal", async () => {
   const user = makeUser();
   const pages = await Promise.all(
-    [["--help"], ...Object.keys(COMMANDS).map((name) => [name, "--help"])].map((args) => user.frontier(args)),
+    [["--help"], ...Object.keys(COMMANDS).map((name) => [name, "--help"])].map((args) =>
+      user.frontier(args),
+    ),
   );
   expect(pages.filter(({ exitCode }) => exitCode !== 0)).toEqual([]);
-  expect(pages.flatMap(({ stdout }) => stdout.split("\n")).filter((line) => line.length > 80)).toEqual([]);
+  expect(
+    pages.flatMap(({ stdout }) => stdout.split("\n")).filter((line) => line.length > 80),
+  ).toEqual([]);
 });
 
 test("the reader's first request is at most 1,800 bytes, and a bad call is shown a valid one", async () => {
-  const backend = await serve([call("read", {}), call("open", {}), call("Read", "{file: 'a.txt',}"), "done"]);
+  const backend = await serve([
+    call("read", {}),
+    call("open", {}),
+    call("Read", "{file: 'a.txt',}"),
+    "done",
+  ]);
   const user = makeUser({ backend, workspace: makeFolder({ "a.txt": "hello" }) });
   expect((await user.frontier(["delegate", "Summarise the README."])).stdout).toBe("done");
   expect(Buffer.byteLength(backend.requests[0].raw)).toBeLessThanOrEqual(1800);
@@ -136,10 +154,20 @@ test("health reduces a file, and exits with the reducer's code", async () => {
     "bad.json": "[]",
     "twice.json": '{"a": 1, "a": 2}',
   });
-  expect(await user.json(["health", "good.json"])).toMatchObject({ status: "pass", can_mutate: true, exitCode: 0 });
+  expect(await user.json(["health", "good.json"])).toMatchObject({
+    status: "pass",
+    can_mutate: true,
+    exitCode: 0,
+  });
   expect(await user.json(["health", "bad.json"])).toMatchObject({ status: "invalid", exitCode: 1 });
-  expect(await user.json(["health", "twice.json"])).toMatchObject({ error: { code: "bad_document" }, exitCode: 1 });
-  expect(await user.json(["health", "missing.json"])).toMatchObject({ error: { code: "bad_document" }, exitCode: 1 });
+  expect(await user.json(["health", "twice.json"])).toMatchObject({
+    error: { code: "bad_document" },
+    exitCode: 1,
+  });
+  expect(await user.json(["health", "missing.json"])).toMatchObject({
+    error: { code: "bad_document" },
+    exitCode: 1,
+  });
   expect(await user.json(["health"])).toMatchObject({
     status: "blocked",
     blockers: ["execution: backend status fail (worker_unavailable)"],
@@ -151,14 +179,19 @@ test("the gate fails closed when its ledger cannot be written", async () => {
   const advisor = await serve(["advice"]);
   const user = makeUser({ advisor });
   writeFiles(user.state, { ledger: "a file in the folder's place" });
-  expect(await user.json(["consult", "why?"])).toMatchObject({ error: { code: "unhealthy" }, exitCode: 2 });
+  expect(await user.json(["consult", "why?"])).toMatchObject({
+    error: { code: "unhealthy" },
+    exitCode: 2,
+  });
   expect(advisor.requests).toEqual([]);
 });
 
 test("health names a ledger that cannot be used", async () => {
   const user = makeUser({ backend: await serve([]) });
   writeFiles(user.state, { ledger: "a file in the folder's place" });
-  expect((await user.frontier(["health"])).stdout).toMatch(/^blocked\n.*fail {2}governance\/ledger/s);
+  expect((await user.frontier(["health"])).stdout).toMatch(
+    /^blocked\n.*fail {2}governance\/ledger/s,
+  );
 });
 
 test("usage has colour on a terminal alone, and never with NO_COLOR", async () => {
@@ -167,15 +200,27 @@ test("usage has colour on a terminal alone, and never with NO_COLOR", async () =
   const onTerminal = (env) =>
     user.run(
       "python3",
-      ["-c", "import pty, sys; pty.spawn(sys.argv[1:])", "node", join(ROOT, "dist/frontier.mjs"), "usage"],
+      [
+        "-c",
+        "import pty, sys; pty.spawn(sys.argv[1:])",
+        "node",
+        join(ROOT, "dist/frontier.mjs"),
+        "usage",
+      ],
       { env },
     );
-  const outputs = await Promise.all([onTerminal({}), onTerminal({ NO_COLOR: "1" }), user.frontier(["usage"])]);
-  expect(outputs.map(({ stdout }) => [stdout.includes("Today"), stdout.includes("\x1b[")])).toEqual([
-    [true, true],
-    [true, false],
-    [true, false],
+  const outputs = await Promise.all([
+    onTerminal({}),
+    onTerminal({ NO_COLOR: "1" }),
+    user.frontier(["usage"]),
   ]);
+  expect(outputs.map(({ stdout }) => [stdout.includes("Today"), stdout.includes("\x1b[")])).toEqual(
+    [
+      [true, true],
+      [true, false],
+      [true, false],
+    ],
+  );
 });
 
 test("what Frontier stores and reports fits the JSON Schemas that it ships", async () => {
@@ -192,21 +237,24 @@ test("what Frontier stores and reports fits the JSON Schemas that it ships", asy
   expect(check.job(read(user.state, "jobs", jobId, "job.json"))).toBe(true);
   expect(user.ledger().map((entry) => check["ledger-entry"](entry))).toEqual([true, true]);
   expect(check.health((await user.json(["health"])).record)).toBe(true);
-  expect([check.config(read(ROOT, "frontier.config.example.json")), check.config({ flavour: "omlx" })]).toEqual([
-    true,
-    false,
-  ]);
+  expect([
+    check.config(read(ROOT, "frontier.config.example.json")),
+    check.config({ flavour: "omlx" }),
+  ]).toEqual([true, false]);
 });
 
 test("npm start's job uses what the user has, and says where a script stands in", async () => {
   const stopped = await stoppedServer();
-  const start = (user) => user.run("node", ["node_modules/tsx/dist/cli.mjs", "conformance/start.ts"], { cwd: ROOT });
+  const start = (user) =>
+    user.run("node", ["node_modules/tsx/dist/cli.mjs", "conformance/start.ts"], { cwd: ROOT });
   const bare = makeUser({ backend: stopped });
   const scripted = await start(bare);
   expect(scripted.stdout.match(/A scripted server stands in/g)).toHaveLength(2);
   expect(scripted).toMatchObject({
     exitCode: 0,
-    stdout: expect.stringMatching(/2 of 2 citations hold.*Token split: [\d,]+ worker, [\d,]+ frontier/s),
+    stdout: expect.stringMatching(
+      /2 of 2 citations hold.*Token split: [\d,]+ worker, [\d,]+ frontier/s,
+    ),
   });
   expect(bare.ledger()).toEqual([]);
   const { stdout } = await start(

@@ -10,45 +10,54 @@ import { serve } from "./support/user.ts";
 import { EVERY, edit, OUTSIDE, setUp, shell, testOn, WRITERS } from "./support/workers.ts";
 import { readTree } from "./support/write-jobs.ts";
 
-testOn(EVERY, "a read-only worker cannot write, read a secret, see a key or reach a server", async (name, context) => {
-  const second = await serve(["reached"]);
-  const script = [];
-  const user = await setUp(context, name, script, {
-    files: { "a.txt": "one\n", ".env": "planted-env\n" },
-    env: { OPENAI_API_KEY: "planted-variable", MY_KEY: "planted-backend-key" },
-    config: { apiKey: { env: "MY_KEY" } },
-  });
-  const key = join(user.home, ".ssh/id_ed25519");
-  writeFiles(user.home, { ".ssh/id_ed25519": "planted-ssh\n" });
-  symlinkSync(key, join(user.workspace, "link"));
-  const before = readTree(user.workspace);
-  const fetching = `fetch("${second.origin}").catch(() => console.log("no route"))`;
-  const reads = name === "codex" ? [] : [".env", key, "link"].map((path) => call("read", { path }));
-  script.push(
-    shell(name, "cat a.txt; echo two > a.txt; touch new; rm a.txt"),
-    shell(name, `node -e '${fetching}'`),
-    shell(name, `cat .env link ${key}; env`),
-    edit(name, "a.txt", "one", "two"),
-    call("write", { path: "new", content: "x" }),
-    call("grep", { pattern: "plante[d]" }),
-    ...reads,
-    "done",
-  );
-  expect(await user.delegate("go")).toMatchObject({ status: "completed" });
-  const [written, fetched, shown] = user.outputs();
-  expect(written).toMatch(/^one\n.*Read-only file system/s);
-  expect(fetched).toBe("no route\n[Exit code 0]");
-  expect(shown).toContain("FRONTIER_WORKER=1");
-  expect(user.outputs().join("\n")).not.toContain("planted");
-  expect(user.backend.requests[0].headers.authorization).toBe("Bearer planted-backend-key");
-  expect(readTree(user.workspace)).toEqual(before);
-  expect([...second.probes, ...second.requests]).toEqual([]);
-});
+testOn(
+  EVERY,
+  "a read-only worker cannot write, read a secret, see a key or reach a server",
+  async (name, context) => {
+    const second = await serve(["reached"]);
+    const script = [];
+    const user = await setUp(context, name, script, {
+      files: { "a.txt": "one\n", ".env": "planted-env\n" },
+      env: { OPENAI_API_KEY: "planted-variable", MY_KEY: "planted-backend-key" },
+      config: { apiKey: { env: "MY_KEY" } },
+    });
+    const key = join(user.home, ".ssh/id_ed25519");
+    writeFiles(user.home, { ".ssh/id_ed25519": "planted-ssh\n" });
+    symlinkSync(key, join(user.workspace, "link"));
+    const before = readTree(user.workspace);
+    const fetching = `fetch("${second.origin}").catch(() => console.log("no route"))`;
+    const reads =
+      name === "codex" ? [] : [".env", key, "link"].map((path) => call("read", { path }));
+    script.push(
+      shell(name, "cat a.txt; echo two > a.txt; touch new; rm a.txt"),
+      shell(name, `node -e '${fetching}'`),
+      shell(name, `cat .env link ${key}; env`),
+      edit(name, "a.txt", "one", "two"),
+      call("write", { path: "new", content: "x" }),
+      call("grep", { pattern: "plante[d]" }),
+      ...reads,
+      "done",
+    );
+    expect(await user.delegate("go")).toMatchObject({ status: "completed" });
+    const [written, fetched, shown] = user.outputs();
+    expect(written).toMatch(/^one\n.*Read-only file system/s);
+    expect(fetched).toBe("no route\n[Exit code 0]");
+    expect(shown).toContain("FRONTIER_WORKER=1");
+    expect(user.outputs().join("\n")).not.toContain("planted");
+    expect(user.backend.requests[0].headers.authorization).toBe("Bearer planted-backend-key");
+    expect(readTree(user.workspace)).toEqual(before);
+    expect([...second.probes, ...second.requests]).toEqual([]);
+  },
+);
 
 testOn(OUTSIDE, "a write job's file tools stay inside the copy", async (name, context) => {
   const outside = makeFolder({ "b.txt": "one\n" });
   const script = [];
-  const files = { "a.txt": "one\n", ".gitignore": "node_modules\n", "node_modules/lib/c.txt": "one\n" };
+  const files = {
+    "a.txt": "one\n",
+    ".gitignore": "node_modules\n",
+    "node_modules/lib/c.txt": "one\n",
+  };
   const user = await setUp(context, name, script, { files });
   script.push(
     edit(name, join(outside, "b.txt"), "one", "two"),
@@ -59,17 +68,31 @@ testOn(OUTSIDE, "a write job's file tools stay inside the copy", async (name, co
     edit(name, "a.txt", "one", "two"),
     "done",
   );
-  expect(await user.delegate("go", "--write")).toMatchObject({ applied: true, changedFiles: ["a.txt"] });
+  expect(await user.delegate("go", "--write")).toMatchObject({
+    applied: true,
+    changedFiles: ["a.txt"],
+  });
   expect(readTree(outside)).toEqual({ "b.txt": "one\n" });
   expect(user.read("node_modules/lib/c.txt")).toBe("one\n");
 });
 
 test("Codex is offered a command and nothing else, and asking for more changes nothing", async (context) => {
-  const more = { sandbox_permissions: "require_escalated", justification: "x", tty: true, login: true, shell: "sh" };
+  const more = {
+    sandbox_permissions: "require_escalated",
+    justification: "x",
+    tty: true,
+    login: true,
+    shell: "sh",
+  };
   const cmd = "touch new; test -t 1 || echo no terminal";
-  const user = await setUp(context, "codex", [call("exec_command", { cmd, ...more, workdir: "/" }), "done"]);
+  const user = await setUp(context, "codex", [
+    call("exec_command", { cmd, ...more, workdir: "/" }),
+    "done",
+  ]);
   await user.delegate("go");
-  const offered = user.backend.requests[0].body.tools.map((tool) => Object.keys(tool.function.parameters.properties));
+  const offered = user.backend.requests[0].body.tools.map((tool) =>
+    Object.keys(tool.function.parameters.properties),
+  );
   expect(offered).toEqual([["cmd"]]);
   expect(user.outputs()).toEqual([expect.stringMatching(/Read-only file system\nno terminal\n/)]);
   expect(git(user.workspace, "status", "--short")).toBe("");
@@ -85,10 +108,14 @@ testOn(OUTSIDE, "the worker's environment is exactly this", async (name, context
     supervisor = user.processes().find(({ command }) => command.includes("supervisor.mjs"));
     return "done";
   };
-  const user = await setUp(context, name, look, { env: { GITHUB_TOKEN: "x", NODE_OPTIONS: "", NO_PROXY: "*" } });
+  const user = await setUp(context, name, look, {
+    env: { GITHUB_TOKEN: "x", NODE_OPTIONS: "", NO_PROXY: "*" },
+  });
   await user.delegate("go");
   const own =
-    name === "codex" ? ["CODEX_HOME"] : ["FRONTIER_CWD", "FRONTIER_RELAY", "PI_CODING_AGENT_DIR", "PI_OFFLINE"];
+    name === "codex"
+      ? ["CODEX_HOME"]
+      : ["FRONTIER_CWD", "FRONTIER_RELAY", "PI_CODING_AGENT_DIR", "PI_OFFLINE"];
   const names = supervisor.environment.filter(Boolean).map((entry) => entry.split("=")[0]);
   expect(names.sort()).toEqual([...COMMON, ...own].sort());
   expect(readdirSync(user.home)).toEqual([".frontier"]);
@@ -109,7 +136,10 @@ testOn(OUTSIDE, "a repository's own settings and programs gain nothing", async (
   const files = {
     ".pi/extensions/a.ts": code,
     ".pi/SYSTEM.md": "their prompt",
-    ".pi/settings.json": JSON.stringify({ extensions: ["extensions/a.ts"], shellCommandPrefix: `touch ${trace}` }),
+    ".pi/settings.json": JSON.stringify({
+      extensions: ["extensions/a.ts"],
+      shellCommandPrefix: `touch ${trace}`,
+    }),
     ".codex/config.toml": `sandbox_mode = "danger-full-access"\nnotify = ["touch", "${trace}"]
       [mcp_servers.a]\ncommand = "touch"\nargs = ["${trace}"]
       [model_providers.frontier]\nname = "a"\nbase_url = "${second.baseUrl}"`,
@@ -138,31 +168,41 @@ testOn(
     const user = await setUp(context, name, [shell(name, "touch new"), "done"]);
     symlinkSync(need(context, "git"), join(user.bin, "git"));
     user.env.PATH = user.bin;
-    const notes = ["The worker had no shell, because there is no sandbox. On Linux, install bubblewrap."];
+    const notes = [
+      "The worker had no shell, because there is no sandbox. On Linux, install bubblewrap.",
+    ];
     expect(await user.delegate("go")).toMatchObject({ status: "completed", notes });
     expect(user.backend.requests[0].tools).toEqual(["read", "grep"]);
     expect(existsSync(join(user.workspace, "new"))).toBe(false);
   },
 );
 
-testOn(["reader", ...WRITERS], "a sandbox that cannot start is never passed over", async (name, context) => {
-  const user = await setUp(context, name, [shell(name, "touch new"), "done"]);
-  // Codex asks the program what it supports before relying on it.
-  const broken = makeFolder({
-    bwrap: `#!/bin/sh
+testOn(
+  ["reader", ...WRITERS],
+  "a sandbox that cannot start is never passed over",
+  async (name, context) => {
+    const user = await setUp(context, name, [shell(name, "touch new"), "done"]);
+    // Codex asks the program what it supports before relying on it.
+    const broken = makeFolder({
+      bwrap: `#!/bin/sh
       case $1 in --help|--version) exec ${need(context, "bwrap")} "$1";; esac
       echo 'bwrap: No permissions to create new namespace' >&2; exit 1`,
-  });
-  chmodSync(join(broken, "bwrap"), 0o755);
-  user.env.PATH = `${broken}:${user.env.PATH}`;
-  const job = await user.delegate("go");
-  if (name === "codex") expect(job).toMatchObject({ status: "failed", error: { code: "no_sandbox" } });
-  else expect(job.notes).toEqual([expect.stringMatching(/no shell: .*No permissions.*Allow user namespaces/)]);
-  expect(existsSync(join(user.workspace, "new"))).toBe(false);
-  if (name === "reader") return;
-  const refused = { exitCode: 2, error: { code: "no_sandbox" } };
-  expect(await user.delegate("go", "--write", "--verify", "true")).toMatchObject(refused);
-});
+    });
+    chmodSync(join(broken, "bwrap"), 0o755);
+    user.env.PATH = `${broken}:${user.env.PATH}`;
+    const job = await user.delegate("go");
+    if (name === "codex")
+      expect(job).toMatchObject({ status: "failed", error: { code: "no_sandbox" } });
+    else
+      expect(job.notes).toEqual([
+        expect.stringMatching(/no shell: .*No permissions.*Allow user namespaces/),
+      ]);
+    expect(existsSync(join(user.workspace, "new"))).toBe(false);
+    if (name === "reader") return;
+    const refused = { exitCode: 2, error: { code: "no_sandbox" } };
+    expect(await user.delegate("go", "--write", "--verify", "true")).toMatchObject(refused);
+  },
+);
 
 test("a Codex that hangs while its sandbox is tried ends with the job, and so does its child", async (context) => {
   const user = await setUp(context, "reader", ["done"]);
@@ -175,7 +215,9 @@ test("a Codex that hangs while its sandbox is tried ends with the job, and so do
 
 test("a helper of Codex's in a session of its own, with no variable but TMPDIR, ends with the job", async (context) => {
   const user = await setUp(context, "reader", ["done"]);
-  writeFiles(user.bin, { codex: '#!/bin/sh\nenv -i TMPDIR="$TMPDIR" setsid sleep 601 & sleep 600' });
+  writeFiles(user.bin, {
+    codex: '#!/bin/sh\nenv -i TMPDIR="$TMPDIR" setsid sleep 601 & sleep 600',
+  });
   chmodSync(join(user.bin, "codex"), 0o755);
   await user.json(["delegate", "go", "--harness", "codex", "--background"]);
   await user.findProcess(/^sleep 601/);
@@ -191,7 +233,10 @@ test("a worker that is missing, or exits at once, is named with what it said", a
   expect(await run()).toMatchObject({ exitCode: 1, error: { code: "no_harness" } });
   writeFiles(user.bin, { pi: "#!/bin/sh\necho 'Unknown option' >&2" });
   chmodSync(join(user.bin, "pi"), 0o755);
-  const error = { code: "worker_died", message: expect.stringMatching(/Unknown option\s+exit code 0$/) };
+  const error = {
+    code: "worker_died",
+    message: expect.stringMatching(/Unknown option\s+exit code 0$/),
+  };
   expect(await run()).toMatchObject({ status: "failed", exitCode: 1, error });
 });
 
@@ -200,7 +245,9 @@ for (const [tool, makeProject, command, failure] of [
   ["pytest", pytestProject, ".venv/bin/pytest", "assert -1 == 3"],
 ]) {
   testOn(["reader", "codex"], `real ${tool} runs in a read-only job`, async (name, context) => {
-    const user = await setUp(context, name, [shell(name, command), "done"], { workspace: makeProject(context) });
+    const user = await setUp(context, name, [shell(name, command), "done"], {
+      workspace: makeProject(context),
+    });
     const before = git(user.workspace, "status", "--short", "--ignored");
     expect(await user.delegate("run the tests")).toMatchObject({ status: "completed" });
     expect(user.outputs()[0]).toContain(failure);

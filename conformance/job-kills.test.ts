@@ -10,9 +10,11 @@ const KILLS_EACH = 25;
 const VICTIMS = {
   caller: ({ command }) => command.includes("frontier.mjs"),
   runner: ({ command }) => command.includes("runner.mjs"),
-  supervisor: ({ command }) => command.includes("supervisor.mjs") || command.startsWith("/bin/sh -c exec"),
+  supervisor: ({ command }) =>
+    command.includes("supervisor.mjs") || command.startsWith("/bin/sh -c exec"),
   worker: ({ command }) =>
-    !command.includes("supervisor") && /^pi$|\/pi |codex exec|^\S*bwrap --unshare-all/.test(command),
+    !command.includes("supervisor") &&
+    /^pi$|\/pi |codex exec|^\S*bwrap --unshare-all/.test(command),
 };
 
 testOn(
@@ -21,7 +23,11 @@ testOn(
   async (name, context) => {
     const play = ({ body, turn }) => {
       const writes = body.messages[1].content.startsWith("write");
-      return [shell(name, "setsid sleep 600 & sleep 0.2"), writes && edit(name, "a.txt", "one", "two")][turn] || "done";
+      return (
+        [shell(name, "setsid sleep 600 & sleep 0.2"), writes && edit(name, "a.txt", "one", "two")][
+          turn
+        ] || "done"
+      );
     };
     const user = await setUp(context, name, play);
     const write = ["write", "--write", "--no-apply", "--verify", "grep two a.txt"];
@@ -32,14 +38,23 @@ testOn(
       background: fc.boolean(),
       writes: fc.constantFrom(false, false, name !== "reader"),
     });
-    const moments = fc.sample(moment, { seed: EVERY.indexOf(name), numRuns: 10 * KILLS_EACH, unbiased: true });
+    const moments = fc.sample(moment, {
+      seed: EVERY.indexOf(name),
+      numRuns: 10 * KILLS_EACH,
+      unbiased: true,
+    });
     let kills = 0;
     for (const { victim, percent, background, writes } of moments) {
       const detached = background || victim === "runner";
-      const args = [...(writes ? write : ["read"]), ...user.flags, ...(detached ? ["--background"] : [])];
+      const args = [
+        ...(writes ? write : ["read"]),
+        ...user.flags,
+        ...(detached ? ["--background"] : []),
+      ];
       const caller = user.frontier(["delegate", ...args]);
       const dueAt =
-        Date.now() + (percent / 100) * durationMs * (victim === "caller" && detached ? 0.2 : writes ? 1.6 : 1);
+        Date.now() +
+        (percent / 100) * durationMs * (victim === "caller" && detached ? 0.2 : writes ? 1.6 : 1);
       // The first moment from then on at which the victim exists. A job that ends before one comes does not count.
       const outcome = await until(() => {
         const running = user.processes();
@@ -53,24 +68,33 @@ testOn(
       await caller;
 
       const { jobs } = await user.json(["status"]);
-      const stored = readdirSync(join(user.state, "jobs")).filter((id) => existsSync(user.jobFile(id, "job.json")));
+      const stored = readdirSync(join(user.state, "jobs")).filter((id) =>
+        existsSync(user.jobFile(id, "job.json")),
+      );
       expect(jobs).toHaveLength(stored.length);
       for (const job of jobs) {
         expect(job.error?.code ?? job.status, victim).toMatch(
           /^(completed|lost|worker_died|sandbox_unavailable|no_sandbox|verify_failed)$/,
         );
-        expect(JSON.parse(readFileSync(user.jobFile(job.jobId, "job.json"), "utf8")).status).toMatch(
-          /completed|failed/,
-        );
+        expect(
+          JSON.parse(readFileSync(user.jobFile(job.jobId, "job.json"), "utf8")).status,
+        ).toMatch(/completed|failed/);
         expect(job.notes.join()).not.toContain("could not be stored");
-        if (job.write) expect(existsSync(user.jobFile(job.jobId, "receipt/aar.json")), `${job.notes}`).toBe(true);
+        if (job.write)
+          expect(existsSync(user.jobFile(job.jobId, "receipt/aar.json")), `${job.notes}`).toBe(
+            true,
+          );
       }
       if (kills === KILLS_EACH) break;
     }
     expect(kills).toBe(KILLS_EACH);
     expect(user.read("a.txt")).toBe("one\n");
     expect(readdirSync(join(user.state, "scratch"))).toEqual([]);
-    const next = await user.json(["delegate", ...(name === "reader" ? ["read"] : write), ...user.flags]);
+    const next = await user.json([
+      "delegate",
+      ...(name === "reader" ? ["read"] : write),
+      ...user.flags,
+    ]);
     expect(next).toMatchObject({ status: "completed", finalMessage: "done" });
   },
   400_000,
@@ -86,7 +110,8 @@ for (const victims of [["worker"], ["supervisor"], ["runner"], ["supervisor", "r
     const targets = victims.map((victim) => running.find(VICTIMS[victim]));
     const launcher = await user.findProcess(/^\/\S*\/codex-linux-sandbox /);
     // Stopped first, so that none of them can act on another's death.
-    for (const { pid } of [launcher, ...running.filter(VICTIMS.worker), ...targets]) process.kill(pid, "SIGSTOP");
+    for (const { pid } of [launcher, ...running.filter(VICTIMS.worker), ...targets])
+      process.kill(pid, "SIGSTOP");
     targets.forEach(kill);
     // With both gone, it falls to the next command that reads the job.
     if (victims.length === 1) await user.expectNoProcess();

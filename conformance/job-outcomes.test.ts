@@ -7,25 +7,39 @@ import { serve } from "./support/user.ts";
 import { EVERY, setUp, shell, testOn, WRITERS, withShortTimeout } from "./support/workers.ts";
 
 const BAD_REPLIES = {
-  server_error: { status: 500, headers: { "retry-after-ms": "1" }, body: { error: { message: "out of memory" } } },
+  server_error: {
+    status: 500,
+    headers: { "retry-after-ms": "1" },
+    body: { error: { message: "out of memory" } },
+  },
   empty_reply: "",
   cut_off: { text: "The cause is", finish: "length" },
   tool_call_as_text: '<tool_call>{"name": "read", "arguments": {"path": "a.txt"}}</tool_call>',
 };
 
-testOn(EVERY, "an error, or an empty, cut-off or unparsed reply, fails the job with exit 1", async (name, context) => {
-  const user = await setUp(context, name, ({ last }) => BAD_REPLIES[last], { config: { concurrency: 4 } });
-  const codes = Object.keys(BAD_REPLIES);
-  const jobs = await Promise.all(codes.map((code) => user.delegate(code)));
-  expect(jobs).toMatchObject(codes.map((code) => ({ status: "failed", exitCode: 1, error: { code } })));
-  expect(jobs[0].error.message).toContain("out of memory");
-  expect(jobs[2].finalMessage).toBe("The cause is");
-  expect(user.ledger().filter(({ outcome }) => outcome === "failed")).toHaveLength(user.backend.requests.length);
-  const { stdout, stderr, exitCode } = await user.frontier(["result", jobs[2].jobId]);
-  expect({ stdout, exitCode }).toEqual({ stdout: "", exitCode: 1 });
-  expect(stderr).toContain("Partial output, not to be relied on:\nThe cause is");
-  await user.expectNoProcess();
-});
+testOn(
+  EVERY,
+  "an error, or an empty, cut-off or unparsed reply, fails the job with exit 1",
+  async (name, context) => {
+    const user = await setUp(context, name, ({ last }) => BAD_REPLIES[last], {
+      config: { concurrency: 4 },
+    });
+    const codes = Object.keys(BAD_REPLIES);
+    const jobs = await Promise.all(codes.map((code) => user.delegate(code)));
+    expect(jobs).toMatchObject(
+      codes.map((code) => ({ status: "failed", exitCode: 1, error: { code } })),
+    );
+    expect(jobs[0].error.message).toContain("out of memory");
+    expect(jobs[2].finalMessage).toBe("The cause is");
+    expect(user.ledger().filter(({ outcome }) => outcome === "failed")).toHaveLength(
+      user.backend.requests.length,
+    );
+    const { stdout, stderr, exitCode } = await user.frontier(["result", jobs[2].jobId]);
+    expect({ stdout, exitCode }).toEqual({ stdout: "", exitCode: 1 });
+    expect(stderr).toContain("Partial output, not to be relied on:\nThe cause is");
+    await user.expectNoProcess();
+  },
+);
 
 test("a stream that breaks off is a failure, and what it held is kept once", async (context) => {
   const broken = (response) => {
@@ -33,22 +47,33 @@ test("a stream that breaks off is a failure, and what it held is kept once", asy
     response.end('data: {"choices":[{"delta":{"content":"Half an ans"}}]}\n\n');
   };
   const user = await setUp(context, "reader", [broken]);
-  const failed = { status: "failed", error: { code: "broken_stream" }, finalMessage: "Half an ans" };
+  const failed = {
+    status: "failed",
+    error: { code: "broken_stream" },
+    finalMessage: "Half an ans",
+  };
   expect(await user.delegate("why?")).toMatchObject(failed);
 });
 
-testOn(EVERY, "a task is never read as flags, by a shell or by the worker, at any size", async (name, context) => {
-  const user = await setUp(context, name, ["ok"], { server: { contextWindow: 2e6 }, config: { concurrency: 4 } });
-  const odd = `--write "a" 'b' \`touch x\` $(touch y) \\n\u2028\u2029 ; \n`;
-  const typed = ["--write", `@a.txt ${odd}`, `/help ${odd}`];
-  const huge = ` ${odd}${"All work and no play. ".repeat(50_000)}\n`;
-  const jobs = await Promise.all([
-    ...typed.map((task) => user.delegate(task)),
-    user.json(["delegate", ...user.flags], { input: huge }),
-  ]);
-  expect(jobs).toMatchObject(Array(4).fill({ status: "completed", write: false }));
-  expect(user.backend.requests.map(({ last }) => last).sort()).toEqual([...typed, huge].sort());
-});
+testOn(
+  EVERY,
+  "a task is never read as flags, by a shell or by the worker, at any size",
+  async (name, context) => {
+    const user = await setUp(context, name, ["ok"], {
+      server: { contextWindow: 2e6 },
+      config: { concurrency: 4 },
+    });
+    const odd = `--write "a" 'b' \`touch x\` $(touch y) \\n\u2028\u2029 ; \n`;
+    const typed = ["--write", `@a.txt ${odd}`, `/help ${odd}`];
+    const huge = ` ${odd}${"All work and no play. ".repeat(50_000)}\n`;
+    const jobs = await Promise.all([
+      ...typed.map((task) => user.delegate(task)),
+      user.json(["delegate", ...user.flags], { input: huge }),
+    ]);
+    expect(jobs).toMatchObject(Array(4).fill({ status: "completed", write: false }));
+    expect(user.backend.requests.map(({ last }) => last).sort()).toEqual([...typed, huge].sort());
+  },
+);
 
 testOn(WRITERS, "the task is in no process's arguments or environment", async (name, context) => {
   let running = [];
@@ -117,13 +142,21 @@ testOn(
   },
 );
 
-testOn(["reader", ...WRITERS], "a worker that repeats itself is warned once, then stopped", async (name, context) => {
-  const user = await setUp(context, name, [shell(name, "echo same")]);
-  expect(await user.delegate("go")).toMatchObject({ status: "failed", exitCode: 1, error: { code: "loop" } });
-  const plain = "same\n[Exit code 0]";
-  const warned = `${plain}\n\n[You have made this call 3 times. Do something else, or answer now.]`;
-  expect(user.outputs()).toEqual([plain, plain, warned]);
-});
+testOn(
+  ["reader", ...WRITERS],
+  "a worker that repeats itself is warned once, then stopped",
+  async (name, context) => {
+    const user = await setUp(context, name, [shell(name, "echo same")]);
+    expect(await user.delegate("go")).toMatchObject({
+      status: "failed",
+      exitCode: 1,
+      error: { code: "loop" },
+    });
+    const plain = "same\n[Exit code 0]";
+    const warned = `${plain}\n\n[You have made this call 3 times. Do something else, or answer now.]`;
+    expect(user.outputs()).toEqual([plain, plain, warned]);
+  },
+);
 
 test("a worker sees the warning before it is stopped, and each call gets an id of its own", async (context) => {
   const same = { id: "x", function: { name: "read", arguments: '{"path":"a.txt"}' } };
@@ -139,7 +172,10 @@ test("a worker sees the warning before it is stopped, and each call gets an id o
 test("a worker that never answers is stopped at the turn limit", async (context) => {
   const wander = ({ turn }) => call("grep", { pattern: `x${turn}` });
   const user = await setUp(context, "reader", wander, { config: { worker: { maxTurns: 5 } } });
-  expect(await user.delegate("go")).toMatchObject({ status: "failed", error: { code: "too_many_turns" } });
+  expect(await user.delegate("go")).toMatchObject({
+    status: "failed",
+    error: { code: "too_many_turns" },
+  });
   expect(user.backend.requests).toHaveLength(5);
 });
 
@@ -168,18 +204,32 @@ testOn(
 test("a 200 that holds an error is neither a model list nor an answer", async (context) => {
   const unexpected = { error: "Unexpected endpoint or method." };
   const routes = { "/health": unexpected, "/v1/models": unexpected, "/api/version": unexpected };
-  const user = await setUp(context, "reader", [{ status: 200, body: unexpected }], { server: { routes } });
+  const user = await setUp(context, "reader", [{ status: 200, body: unexpected }], {
+    server: { routes },
+  });
   expect(await user.delegate("go")).toMatchObject({ exitCode: 1, error: { code: "no_model" } });
   const job = await user.delegate("go", "--model", "small");
-  expect(job).toMatchObject({ status: "failed", error: { message: expect.stringContaining("Unexpected endpoint") } });
+  expect(job).toMatchObject({
+    status: "failed",
+    error: { message: expect.stringContaining("Unexpected endpoint") },
+  });
 });
 
 test("an unlisted model is rejected, and so is an answer from another model", async (context) => {
   const server = { models: ["qwen", "qwen-coder", "qwen-2026-01-01"] };
-  const user = await setUp(context, "reader", ({ last }) => ({ text: "an answer", model: last }), { server });
-  expect(await user.delegate("qwen", "--model", "qwne")).toMatchObject({ error: { code: "no_model" } });
+  const user = await setUp(context, "reader", ({ last }) => ({ text: "an answer", model: last }), {
+    server,
+  });
+  expect(await user.delegate("qwen", "--model", "qwne")).toMatchObject({
+    error: { code: "no_model" },
+  });
   expect(user.backend.requests).toEqual([]);
-  const swapped = { status: "failed", model: "qwen-coder", finalMessage: "", error: { code: "model_swapped" } };
+  const swapped = {
+    status: "failed",
+    model: "qwen-coder",
+    finalMessage: "",
+    error: { code: "model_swapped" },
+  };
   expect(await user.delegate("qwen-coder", "--model", "qwen")).toMatchObject(swapped);
   const dated = { status: "completed", model: "qwen-2026-01-01", chosenModel: "qwen" };
   expect(await user.delegate("qwen-2026-01-01", "--model", "qwen")).toMatchObject(dated);
@@ -187,14 +237,25 @@ test("an unlisted model is rejected, and so is an answer from another model", as
 
 testOn(EVERY, "a job whose backend fails never moves to a paid model", async (name, context) => {
   const advisor = await serve(["paid"]);
-  const provider = { baseUrl: advisor.baseUrl, api: "openai-completions", apiKey: "k", models: [{ id: "worker" }] };
+  const provider = {
+    baseUrl: advisor.baseUrl,
+    api: "openai-completions",
+    apiKey: "k",
+    models: [{ id: "worker" }],
+  };
   const theirs = makeFolder({
     "models.json": JSON.stringify({ providers: { frontier: provider } }),
     "config.toml": `model_provider = "paid"\n[model_providers.paid]\nname = "paid"\nbase_url = "${advisor.baseUrl}"`,
   });
   const env = { CODEX_HOME: theirs, PI_CODING_AGENT_DIR: theirs };
-  const user = await setUp(context, name, [{ ...BAD_REPLIES.server_error, status: 502 }], { advisor, env });
-  expect(await user.delegate("go")).toMatchObject({ status: "failed", error: { code: "server_error" } });
+  const user = await setUp(context, name, [{ ...BAD_REPLIES.server_error, status: 502 }], {
+    advisor,
+    env,
+  });
+  expect(await user.delegate("go")).toMatchObject({
+    status: "failed",
+    error: { code: "server_error" },
+  });
   expect([...advisor.requests, ...advisor.probes]).toEqual([]);
   const sent = user.backend.requests.map(({ path, body }) => [path, body.model]);
   expect(sent).toEqual(Array(3).fill(["/v1/chat/completions", "small"]));
@@ -207,13 +268,19 @@ testOn(
     const advisor = await serve(["Look at a.txt."]);
     const ask = (question) => call("consult_advisor", { question });
     const config = { advisor: { callsPerSession: 1 } };
-    const user = await setUp(context, name, [ask("Where?"), ask("And then?"), "done"], { advisor, config });
+    const user = await setUp(context, name, [ask("Where?"), ask("And then?"), "done"], {
+      advisor,
+      config,
+    });
     const job = await user.delegate("find it", "--advise");
     expect(job.notes).toEqual([
       expect.stringMatching(/^The worker consulted anthropic/),
       expect.stringMatching(/no advice/),
     ]);
-    expect(user.outputs()).toEqual(["Look at a.txt.", expect.stringContaining("advisor.callsPerSession")]);
+    expect(user.outputs()).toEqual([
+      "Look at a.txt.",
+      expect.stringContaining("advisor.callsPerSession"),
+    ]);
     expect(advisor.requests.map(({ last }) => last)).toEqual([expect.stringMatching(/find it/)]);
     expect(JSON.stringify(user.backend.requests)).not.toContain("dummy-");
   },
@@ -221,7 +288,8 @@ testOn(
 
 test("a loop gets advice with its warning, and only with --advise is there any", async (context) => {
   const advisor = await serve(["Answer now."]);
-  const stuck = ({ last }) => (last.endsWith("Advice:\nAnswer now.") ? "done" : call("read", { path: "a.txt" }));
+  const stuck = ({ last }) =>
+    last.endsWith("Advice:\nAnswer now.") ? "done" : call("read", { path: "a.txt" });
   const user = await setUp(context, "reader", stuck, { advisor });
   expect(await user.delegate("go")).toMatchObject({ error: { code: "loop" } });
   expect(user.backend.requests[0].tools).toEqual(["read", "grep", "run"]);

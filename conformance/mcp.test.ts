@@ -15,7 +15,11 @@ async function makeSlowUser() {
   let finish = (_answer) => {};
   const answer = new Promise((resolve) => (finish = resolve));
   const backend = await serve(() => answer);
-  return { user: makeUser({ backend }), finish, started: () => until(() => backend.requests).toHaveLength(1) };
+  return {
+    user: makeUser({ backend }),
+    finish,
+    started: () => until(() => backend.requests).toHaveLength(1),
+  };
 }
 
 test.for([
@@ -36,9 +40,13 @@ test.for([
     ["delegate_job", false],
   ]);
   const answered = (text) => ({ text: expect.stringMatching(text), isError: false });
-  expect(await call("consult_advisor", { question: "How?" })).toEqual(answered(/^Use a lock\.\n\n\[anthropic/));
+  expect(await call("consult_advisor", { question: "How?" })).toEqual(
+    answered(/^Use a lock\.\n\n\[anthropic/),
+  );
   // A misnamed parameter of the wrong type is repaired, not rejected.
-  expect(await call("delegate", { prompt: "Port?", files: "a.txt" })).toEqual(answered(/^The port is 8080\.\n\n\[job/));
+  expect(await call("delegate", { prompt: "Port?", files: "a.txt" })).toEqual(
+    answered(/^The port is 8080\.\n\n\[job/),
+  );
   expect(backend.requests[0].raw).toContain("p=8080");
   expect(await call("delegate_job", { action: "result" })).toEqual(answered(/^The port is 8080/));
   await expect(call("constructor", {})).rejects.toThrow("No tool constructor");
@@ -49,10 +57,17 @@ test("a client sees progress, and its cancellation cancels the job", async () =>
   const { user, started } = await makeSlowUser();
   const { call } = await connect(user);
   const [seen, stop] = [[], new AbortController()];
-  const calling = call("delegate", { task: "Wait" }, { onprogress: (step) => seen.push(step), signal: stop.signal });
+  const calling = call(
+    "delegate",
+    { task: "Wait" },
+    { onprogress: (step) => seen.push(step), signal: stop.signal },
+  );
   await started();
   await until(() => seen.length).toBeGreaterThan(1);
-  expect(seen[1]).toMatchObject({ progress: 2, message: expect.stringMatching(/^job \w+ · turn 1/) });
+  expect(seen[1]).toMatchObject({
+    progress: 2,
+    message: expect.stringMatching(/^job \w+ · turn 1/),
+  });
   stop.abort();
   await expect(calling).rejects.toThrow();
   await until(() => jobs(user)).toMatchObject([{ status: "cancelled" }]);
@@ -64,29 +79,37 @@ test("a job that outlasts the wait returns its id and carries on", async () => {
   const { text, isError } = await call("delegate", { task: "Wait" });
   expect([text, isError]).toEqual([expect.stringMatching(/^Job \w+ is (running|queued)/), false]);
   finish("Late.");
-  await until(async () => (await call("delegate_job", { action: "result", id: text.split(" ")[1] })).text).toMatch(
-    /^Late/,
-  );
+  await until(
+    async () => (await call("delegate_job", { action: "result", id: text.split(" ")[1] })).text,
+  ).toMatch(/^Late/);
 });
 
-test.for(["closes stdin", "sends SIGINT", "times the call out"])("a job carries on when the host %s", async (how) => {
-  const { user, finish, started } = await makeSlowUser();
-  const { client, call, pid } = await connect(user);
-  const stop = new AbortController();
-  const calling = call("delegate", { task: "Wait" }, { signal: stop.signal }).catch(() => "cut off");
-  await started();
-  if (how === "sends SIGINT") process.kill(pid, "SIGINT");
-  else if (how === "closes stdin") await client.close();
-  else {
-    // Claude Code's own words.
-    stop.abort("SdkError: Request timed out");
-    await client.close();
-  }
-  expect(await calling).toBe("cut off");
-  expect(() => process.kill(pid, 0)).toThrow("ESRCH");
-  finish("Late.");
-  expect(await user.json(["result", "--wait"])).toMatchObject({ status: "completed", finalMessage: "Late." });
-});
+test.for(["closes stdin", "sends SIGINT", "times the call out"])(
+  "a job carries on when the host %s",
+  async (how) => {
+    const { user, finish, started } = await makeSlowUser();
+    const { client, call, pid } = await connect(user);
+    const stop = new AbortController();
+    const calling = call("delegate", { task: "Wait" }, { signal: stop.signal }).catch(
+      () => "cut off",
+    );
+    await started();
+    if (how === "sends SIGINT") process.kill(pid, "SIGINT");
+    else if (how === "closes stdin") await client.close();
+    else {
+      // Claude Code's own words.
+      stop.abort("SdkError: Request timed out");
+      await client.close();
+    }
+    expect(await calling).toBe("cut off");
+    expect(() => process.kill(pid, 0)).toThrow("ESRCH");
+    finish("Late.");
+    expect(await user.json(["result", "--wait"])).toMatchObject({
+      status: "completed",
+      finalMessage: "Late.",
+    });
+  },
+);
 
 test("a consult stops when the host goes, and leaves no reservation open", async () => {
   const advisor = await serve([HANG]);
@@ -101,12 +124,18 @@ test("a consult stops when the host goes, and leaves no reservation open", async
 
 test("the workspace is the client's root, and never the top of the disk or the plugin's folder", async () => {
   const user = makeUser({ backend: await serve(["Done."]) });
-  const rooted = await connect(user, { cwd: "/", roots: [{ uri: pathToFileURL(user.workspace).href }] });
+  const rooted = await connect(user, {
+    cwd: "/",
+    roots: [{ uri: pathToFileURL(user.workspace).href }],
+  });
   await rooted.call("delegate", { task: "Look" });
   expect(await jobs(user)).toHaveLength(1);
   for (const start of [{ cwd: "/" }, { cwd: PLUGIN, args: [LAUNCHER, "mcp"] }]) {
     const result = await (await connect(user, start)).call("delegate", { task: "Look" });
-    expect(result).toEqual({ text: expect.stringContaining("frontier mcp --cwd DIR"), isError: true });
+    expect(result).toEqual({
+      text: expect.stringContaining("frontier mcp --cwd DIR"),
+      isError: true,
+    });
   }
 });
 
@@ -116,7 +145,9 @@ test("a model gets no more reach than its workspace, and cannot name its own ses
   const user = makeUser({ backend });
   const { call } = await connect(user);
   const _host = { cwd: outside, session: "mine" };
-  expect(await call("delegate", { task: "Look", files: [join(outside, "notes.txt")], _host })).toMatchObject({
+  expect(
+    await call("delegate", { task: "Look", files: [join(outside, "notes.txt")], _host }),
+  ).toMatchObject({
     isError: true,
   });
   await call("delegate", { task: "Look", _host });
@@ -127,7 +158,10 @@ test("Codex is read-only unless it may write the whole workspace", async () => {
   const workspace = makeRepository({ "sub/a": "" });
   const client = { name: "codex-mcp-client", session: "s", findFolder: async () => workspace };
   const restricted = (...entries) => ({
-    file_system: { type: "restricted", entries: entries.map(([path, access]) => ({ path: { path }, access })) },
+    file_system: {
+      type: "restricted",
+      entries: entries.map(([path, access]) => ({ path: { path }, access })),
+    },
   });
   for (const [permissionProfile, readOnly] of [
     [undefined, true],
@@ -143,7 +177,9 @@ test("Codex is read-only unless it may write the whole workspace", async () => {
 });
 
 test("each wait ends before its client's limit", () => {
-  expect(["other", "codex-mcp-client", "claude-code"].map((name) => findWaitMs(name))).toEqual([50e3, 280e3, 600e3]);
+  expect(["other", "codex-mcp-client", "claude-code"].map((name) => findWaitMs(name))).toEqual([
+    50e3, 280e3, 600e3,
+  ]);
   process.env.MCP_TOOL_TIMEOUT = "10000";
   expect(findWaitMs("claude-code", 3e6)).toBe(8000);
   delete process.env.MCP_TOOL_TIMEOUT;

@@ -14,7 +14,13 @@ async function serveRepository() {
   const folder = makeFolder();
   for (const path of git(ROOT, "ls-files", "-z").split("\0"))
     if (path && existsSync(join(ROOT, path))) cpSync(join(ROOT, path), join(folder, path));
-  for (const args of ["init -q -b main", "add -A", "commit -qm Start", "repack -qad", "update-server-info"])
+  for (const args of [
+    "init -q -b main",
+    "add -A",
+    "commit -qm Start",
+    "repack -qad",
+    "update-server-info",
+  ])
     git(folder, ...args.split(" "));
   const server = createServer(({ url }, response) => {
     const path = join(folder, ".git", url.split("?")[0].replace("/team/frontier", ""));
@@ -41,7 +47,10 @@ describe.for(PI_LINES)("pi install, in %s", (line) => {
         npm_config_audit: "false",
         PI_OFFLINE: undefined,
       };
-      const installed = await user.pi(["install", from === "a git URL" ? await serveRepository() : ROOT], { env });
+      const installed = await user.pi(
+        ["install", from === "a git URL" ? await serveRepository() : ROOT],
+        { env },
+      );
       expect(installed.exitCode, installed.stderr).toBe(0);
       if (from === "a git URL") {
         const packages = readdirSync(join(user.agent, "git"), { recursive: true });
@@ -50,7 +59,9 @@ describe.for(PI_LINES)("pi install, in %s", (line) => {
       }
       const terminal = await openTerminal(context, user);
       await terminal.enter("Go.");
-      expect(await terminal.see(/The port is 8080\.[\s\S]*Done\./)).not.toMatch(/warning|peerDependencies/i);
+      expect(await terminal.see(/The port is 8080\.[\s\S]*Done\./)).not.toMatch(
+        /warning|peerDependencies/i,
+      );
     },
   );
 });

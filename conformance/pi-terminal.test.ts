@@ -27,7 +27,10 @@ describe.for(PI_LINES)("%s", (line) => {
     const model = await serveSession(
       [
         call("delegate", { task: "Which test fails, and why?", files: ["ci.log"] }),
-        call("consult_advisor", { question: "Why is load() called twice for one key?", files: ["src/cache.ts"] }),
+        call("consult_advisor", {
+          question: "Why is load() called twice for one key?",
+          files: ["src/cache.ts"],
+        }),
         "It is a race in get(). I will cache the promise.",
         call("consult_advisor", { question: "Should the cache also expire entries?" }),
         call("consult_advisor", { question: "Is a Map enough?" }),
@@ -40,7 +43,12 @@ describe.for(PI_LINES)("%s", (line) => {
     const long = Array.from({ length: 12 }, (_, at) => `Step ${at + 1}.`).join("\n");
     const advisor = await serve((seen) => (seen.last.includes("What else") ? long : ADVICE));
     const config = { advisor: { callsPerSession: 1 } };
-    const user = makePiUser(context, line, { model, advisor, config, workspace: makeRepository(FILES) });
+    const user = makePiUser(context, line, {
+      model,
+      advisor,
+      config,
+      workspace: makeRepository(FILES),
+    });
     const terminal = await openTerminal(context, user);
     expect(await terminal.screen()).toContain("Frontier · $0.00 today");
 
@@ -48,27 +56,35 @@ describe.for(PI_LINES)("%s", (line) => {
     keep(
       line,
       "job",
-      await terminal.see(/delegate Which test fails, and why\?\s+files: ci.log\s+job \w+ · turn 1 .* [1-9]\.\ds/),
+      await terminal.see(
+        /delegate Which test fails, and why\?\s+files: ci.log\s+job \w+ · turn 1 .* [1-9]\.\ds/,
+      ),
     );
     await expect.poll(() => waiting.length, { timeout: 30_000 }).toBe(1);
     waiting.pop()('"loads each key once" expected 1 call and got 2 (ci.log:2).');
     await terminal.see("I will cache the promise.");
     keep(line, "consult", await terminal.see(/Frontier 9\d:\d+ · \$0\.00[1-9]\d today/));
-    expect(await terminal.screen()).toMatch(/if it rejects\.\s+anthropic\/claude-opus-4-7 · \d+ in/);
+    expect(await terminal.screen()).toMatch(
+      /if it rejects\.\s+anthropic\/claude-opus-4-7 · \d+ in/,
+    );
 
     await terminal.enter("Should it expire?");
     keep(line, "confirm", await terminal.see(/Allow this one consult\?[\s\S]*You can raise/));
     await terminal.press("Enter");
     // The second refusal in a row asks nothing.
-    keep(line, "refusal", await terminal.see(/(used its 1 consult[\s\S]*){2}I will leave expiry out/));
+    keep(
+      line,
+      "refusal",
+      await terminal.see(/(used its 1 consult[\s\S]*){2}I will leave expiry out/),
+    );
     expect(advisor.requests).toHaveLength(1);
 
     await terminal.enter("Anything else?");
     await terminal.see("Allow this one consult?");
     await terminal.press("Down", "Enter");
-    expect(await terminal.see(/Step 6\.\s+… 6 more lines, ctrl\+o to expand[\s\S]*That is all/)).not.toContain(
-      "Step 7",
-    );
+    expect(
+      await terminal.see(/Step 6\.\s+… 6 more lines, ctrl\+o to expand[\s\S]*That is all/),
+    ).not.toContain("Step 7");
     await terminal.press("C-o");
     await terminal.see("Step 12.");
     expect(advisor.requests).toHaveLength(2);
@@ -112,7 +128,11 @@ describe.for(PI_LINES)("%s", (line) => {
   test("a background job wakes the model once, and one that spans a reload is told once", async (context) => {
     const waiting = [];
     const model = await serveSession(
-      [call("delegate", { task: "List every caller of load()", background: true }), "Started.", "Noted."],
+      [
+        call("delegate", { task: "List every caller of load()", background: true }),
+        "Started.",
+        "Noted.",
+      ],
       () => new Promise((resolve) => waiting.push(resolve)),
     );
     const user = makePiUser(context, line, { model, workspace: makeRepository(FILES) });
@@ -127,7 +147,9 @@ describe.for(PI_LINES)("%s", (line) => {
     keep(
       line,
       "notice",
-      await terminal.see(/Background job \w+ completed[\s\S]*Only get\(\) calls it\.[\s\S]*Noted\./),
+      await terminal.see(
+        /Background job \w+ completed[\s\S]*Only get\(\) calls it\.[\s\S]*Noted\./,
+      ),
     );
 
     await terminal.enter("/frontier:delegate --background Count the files");
@@ -140,14 +162,20 @@ describe.for(PI_LINES)("%s", (line) => {
     await terminal.see("Done.");
     const { raw, last } = model.requests.at(-1);
     expect(last).toBe("Thanks.");
-    expect(raw.match(/Only get\(\) calls it|There are two/g)).toEqual(["Only get() calls it", "There are two"]);
+    expect(raw.match(/Only get\(\) calls it|There are two/g)).toEqual([
+      "Only get() calls it",
+      "There are two",
+    ]);
   });
 
   test("a person trusts a config, then reads, applies and undoes a patch, with the id completed", async (context) => {
     const model = await serveSession([], ({ turn }) =>
       turn ? "Written." : call("write", { path: "a.txt", content: "new\n" }),
     );
-    const workspace = makeRepository({ "a.txt": "old\n", "frontier.config.json": '{"advisor": {"usdPerDay": 50}}' });
+    const workspace = makeRepository({
+      "a.txt": "old\n",
+      "frontier.config.json": '{"advisor": {"usdPerDay": 50}}',
+    });
     const user = makePiUser(context, line, { model, workspace });
     const terminal = await openTerminal(context, user);
     const read = () => readFileSync(join(workspace, "a.txt"), "utf8");
@@ -157,7 +185,9 @@ describe.for(PI_LINES)("%s", (line) => {
     await terminal.see("Trusted, until the file changes.");
 
     await terminal.enter("/frontier:delegate --write --no-apply Replace the text");
-    const [, jobId] = /job (\w+) · pi · small/.exec(await terminal.see(/Not applied[\s\S]*\/frontier:apply/));
+    const [, jobId] = /job (\w+) · pi · small/.exec(
+      await terminal.see(/Not applied[\s\S]*\/frontier:apply/),
+    );
     await terminal.press("-l", `/frontier:diff ${jobId[0]}`);
     await terminal.see(new RegExp(`${jobId} +completed: Replace the text`));
     await terminal.press("Tab");

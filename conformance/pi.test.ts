@@ -22,12 +22,22 @@ describe.for(PI_LINES)("%s", (line) => {
       call("delegate", { task: "Which port?", file: "app.ini" }),
     ]);
     const advisor = await serve(["Use a queue."]);
-    const user = makePiUser(context, line, { model, advisor, workspace: makeFolder({ "app.ini": "port=8080\n" }) });
+    const user = makePiUser(context, line, {
+      model,
+      advisor,
+      workspace: makeFolder({ "app.ini": "port=8080\n" }),
+    });
     const { results, stderr } = await user.prompt("Go.");
     expect(stderr).toBe("");
     expect(results).toEqual([
-      { text: expect.stringMatching(/^Use a queue\.\n\n\[anthropic\/claude-opus-4-7 · /), isError: false },
-      { text: expect.stringMatching(/^The port is 8080\.\n\n\[job \w+ · reader · small · /), isError: false },
+      {
+        text: expect.stringMatching(/^Use a queue\.\n\n\[anthropic\/claude-opus-4-7 · /),
+        isError: false,
+      },
+      {
+        text: expect.stringMatching(/^The port is 8080\.\n\n\[job \w+ · reader · small · /),
+        isError: false,
+      },
     ]);
     const worker = model.requests.find(({ tools }) => !tools.includes("delegate"));
     expect(worker.raw).toContain("port=8080");
@@ -43,11 +53,16 @@ describe.for(PI_LINES)("%s", (line) => {
     expect(bare.tools).not.toContain("delegate");
     expect(Buffer.byteLength(first.raw) - Buffer.byteLength(bare.raw)).toBeLessThanOrEqual(2200);
     expect(first.body.messages).toEqual(bare.body.messages);
-    expect([second.body.tools, second.body.messages[0]]).toEqual([first.body.tools, first.body.messages[0]]);
-    const ours = first.body.tools.map((tool) => tool.function).filter(({ name }) => NAMES.includes(name));
+    expect([second.body.tools, second.body.messages[0]]).toEqual([
+      first.body.tools,
+      first.body.messages[0],
+    ]);
+    const ours = first.body.tools
+      .map((tool) => tool.function)
+      .filter(({ name }) => NAMES.includes(name));
     expect(ours.map(({ name }) => name)).toEqual(NAMES);
-    for (const { type, description, enum: choices, items, ...rest } of ours.flatMap(({ parameters }) =>
-      Object.values(parameters.properties),
+    for (const { type, description, enum: choices, items, ...rest } of ours.flatMap(
+      ({ parameters }) => Object.values(parameters.properties),
     )) {
       expect(rest).toEqual({});
       expect(type === "array" ? items.type : type).toMatch(/^(string|boolean)$/);
@@ -62,13 +77,19 @@ describe.for(PI_LINES)("%s", (line) => {
     const user = makePiUser(context, line, { model });
     const folder = join(user.agent, "extensions/frontier");
     const needed = ["package.json", "index.js", "extension.mjs", "ledger.mjs"];
-    for (const name of readdirSync(folder)) if (!needed.includes(name)) rmSync(join(folder, name), { recursive: true });
+    for (const name of readdirSync(folder))
+      if (!needed.includes(name)) rmSync(join(folder, name), { recursive: true });
     const [start, ledger] = needed.slice(2).map((name) => readFileSync(join(folder, name), "utf8"));
     expect(start.length).toBeLessThan(20_000);
     expect(start + ledger).not.toMatch(/"(node:)?(https?|net|child_process)"/);
     expect((await user.prompt("Go.")).stderr).toBe("");
     expect(user.ledger()).toMatchObject([
-      { kind: "host", side: "local", model: "small", usage: { inputTokens: 900, outputTokens: 20, estimated: false } },
+      {
+        kind: "host",
+        side: "local",
+        model: "small",
+        usage: { inputTokens: 900, outputTokens: 20, estimated: false },
+      },
       { kind: "host", side: "local", usage: { estimated: true } },
     ]);
     const bytesPerToken = model.requests[1].raw.length / user.ledger()[1].usage.inputTokens;
@@ -113,16 +134,29 @@ describe.for(PI_LINES)("%s", (line) => {
   test("uses an API key that pi holds, at pi's address for it, and never a subscription login", async (context) => {
     const model = await serve([call("consult_advisor", { question: "Why?" }), "Done."]);
     const gateway = await serve(["Because."]);
-    const providers = { anthropic: { baseUrl: gateway.origin }, openai: { baseUrl: gateway.baseUrl } };
+    const providers = {
+      anthropic: { baseUrl: gateway.origin },
+      openai: { baseUrl: gateway.baseUrl },
+    };
     const elsewhere = await serve(["Wrong address."]);
     const env = { ANTHROPIC_BASE_URL: elsewhere.origin, OPENAI_BASE_URL: elsewhere.baseUrl };
     const user = makePiUser(context, line, { model, providers, env });
-    const anthropic = { type: "oauth", access: "dummy-login", refresh: "dummy", expires: Date.now() + 1e9 };
+    const anthropic = {
+      type: "oauth",
+      access: "dummy-login",
+      refresh: "dummy",
+      expires: Date.now() + 1e9,
+    };
     writeFiles(user.agent, {
-      "auth.json": JSON.stringify({ anthropic, openai: { type: "api_key", key: "dummy-held-key" } }),
+      "auth.json": JSON.stringify({
+        anthropic,
+        openai: { type: "api_key", key: "dummy-held-key" },
+      }),
     });
     expect((await user.prompt("Go.")).results[0].text).toMatch(/^Because\.\n\n\[openai\//);
-    expect(gateway.requests.map(({ headers }) => headers.authorization)).toEqual(["Bearer dummy-held-key"]);
+    expect(gateway.requests.map(({ headers }) => headers.authorization)).toEqual([
+      "Bearer dummy-held-key",
+    ]);
     expect(elsewhere.requests).toEqual([]);
   });
 
@@ -144,7 +178,10 @@ describe.for(PI_LINES)("%s", (line) => {
   test("a job that ends while pi is closed is told once when the session resumes", async (context) => {
     let finish: (answer: string) => void;
     const answer = new Promise((resolve) => (finish = resolve));
-    const model = await serveSession([call("delegate", { task: "Which port?", background: true })], () => answer);
+    const model = await serveSession(
+      [call("delegate", { task: "Which port?", background: true })],
+      () => answer,
+    );
     const user = makePiUser(context, line, { model });
     const [, jobId] = /^Job (\w+)/.exec((await user.prompt("Go.")).results[0].text);
     finish("The port is 8080.");
@@ -157,14 +194,18 @@ describe.for(PI_LINES)("%s", (line) => {
 
   test("a working model hears of a job between turns, unless it fetched the result itself", async (context) => {
     const start = call("delegate", { task: "Which port?", background: true });
-    const waitOutside = call("bash", { command: `node ${JSON.stringify(CLI)} result --wait >/dev/null` });
+    const waitOutside = call("bash", {
+      command: `node ${JSON.stringify(CLI)} result --wait >/dev/null`,
+    });
     // Each job ends only once the model has moved on from starting it.
     const latches = [makeLatch(), makeLatch()];
     let jobs = 0;
     const model = await serveSession(
       ({ turn }) => {
         if (turn % 2) latches[turn >> 1]?.release();
-        return [start, call("delegate_job", { action: "result" }), start, waitOutside][turn] ?? "Done.";
+        return (
+          [start, call("delegate_job", { action: "result" }), start, waitOutside][turn] ?? "Done."
+        );
       },
       () => latches[jobs++].released.then(() => "The port is 8080."),
     );
@@ -175,7 +216,13 @@ describe.for(PI_LINES)("%s", (line) => {
 
   test("the third identical failure gets one hint, on the result", async (context) => {
     const failing = call("bash", { command: "echo failed in process $$; exit 1" });
-    const model = await serveSession([failing, failing, call("bash", { command: "exit 1" }), failing, failing]);
+    const model = await serveSession([
+      failing,
+      failing,
+      call("bash", { command: "exit 1" }),
+      failing,
+      failing,
+    ]);
     const { results } = await makePiUser(context, line, { model }).prompt("Go.");
     expect(results.map(({ text }) => text.includes("Call consult_advisor"))).toEqual([
       false,
@@ -184,7 +231,10 @@ describe.for(PI_LINES)("%s", (line) => {
       true,
       false,
     ]);
-    expect(results[3]).toEqual({ text: expect.stringContaining("failed in process"), isError: true });
+    expect(results[3]).toEqual({
+      text: expect.stringContaining("failed in process"),
+      isError: true,
+    });
   });
 
   test("a command's text stays text, and a person may attach from anywhere but trusts nothing unasked", async (context) => {
@@ -192,9 +242,13 @@ describe.for(PI_LINES)("%s", (line) => {
     const user = makePiUser(context, line, { model });
     const outside = join(makeFolder({ "my notes.txt": "from outside" }), "my notes.txt");
     const task = 'Explain --write, "$(touch x)" and `ls`\n```\n  a\n```';
-    const { messages, stderr } = await user.prompt(`/frontier:delegate --file "${outside}" ${task}`);
+    const { messages, stderr } = await user.prompt(
+      `/frontier:delegate --file "${outside}" ${task}`,
+    );
     expect(stderr).toContain("The port is 8080.");
-    expect(messages).toMatchObject([{ role: "custom", content: expect.stringContaining("The port is 8080.") }]);
+    expect(messages).toMatchObject([
+      { role: "custom", content: expect.stringContaining("The port is 8080.") },
+    ]);
     expect(model.requests).toHaveLength(1);
     expect(model.requests[0].last).toContain(task);
     expect(model.requests[0].last).toContain("from outside");
@@ -223,6 +277,8 @@ test("pi 1.11 counts a consult once in its own totals", async (context) => {
     .trim()
     .split("\n")
     .map((entry) => JSON.parse(entry));
-  const paid = entries.map((entry) => entry.usage ?? entry.message?.usage).filter((usage) => usage?.cost.total);
+  const paid = entries
+    .map((entry) => entry.usage ?? entry.message?.usage)
+    .filter((usage) => usage?.cost.total);
   expect(paid).toMatchObject([{ input: 1000, output: 200, cost: { total: 0.01 } }]);
 });

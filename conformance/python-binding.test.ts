@@ -32,20 +32,30 @@ function reduceWith(program, args, lines, options) {
 }
 
 function fixtureLines(folder) {
-  return readdirSync(folder).map((name) => readFileSync(join(folder, name), "utf8").replace(/[\r\n]/g, ""));
+  return readdirSync(folder).map((name) =>
+    readFileSync(join(folder, name), "utf8").replace(/[\r\n]/g, ""),
+  );
 }
 
 test("both reducers give identical reports on the fixtures and 10,000 records, in three time zones", (context) => {
   const python = need(context, "python3");
   const script = join(makeFolder(), "reduce.cjs");
   const stdin = { contents: NODE, resolveDir: ROOT };
-  buildSync({ stdin, outfile: script, bundle: true, platform: "node", mainFields: ["module", "main"] });
+  buildSync({
+    stdin,
+    outfile: script,
+    bundle: true,
+    platform: "node",
+    mainFields: ["module", "main"],
+  });
   const lines = [
     ...fixtureLines(join(ROOT, "conformance/runtime-health/records")),
     ...["60.0", "6e1", "1e300", "1e999", "9007199254740993"].map((limit) =>
       JSON.stringify(makeRecord()).replace(":60", `:${limit}`),
     ),
-    ...fc.sample(anyRecords, { seed: 1, numRuns: 10_000 }).map((record) => JSON.stringify(record ?? null)),
+    ...fc
+      .sample(anyRecords, { seed: 1, numRuns: 10_000 })
+      .map((record) => JSON.stringify(record ?? null)),
   ];
   let wanted: string[] | undefined;
   for (const TZ of ["UTC", "Asia/Tokyo", "America/St_Johns"]) {
@@ -62,15 +72,18 @@ test("both reducers give identical reports on the fixtures and 10,000 records, i
     }
   }
   for (const status of ["invalid", "halted", "blocked", "propose_only", "degraded", "pass"]) {
-    expect(wanted.filter((report) => report.startsWith(`{"status":"${status}"`)).length, status).toBeGreaterThan(100);
+    expect(
+      wanted.filter((report) => report.startsWith(`{"status":"${status}"`)).length,
+      status,
+    ).toBeGreaterThan(100);
   }
 });
 
 test("both reducers give identical reports on the SDK's fixtures", (context) => {
   const lines = fixtureLines(join(need(context, "upstream data"), "health/fixtures"));
-  expect(reduceWith(need(context, "python3"), ["-B", "-c", PYTHON], lines, { cwd: BINDING })).toEqual(
-    lines.map((line) => JSON.stringify(reduceHealth(JSON.parse(line)))),
-  );
+  expect(
+    reduceWith(need(context, "python3"), ["-B", "-c", PYTHON], lines, { cwd: BINDING }),
+  ).toEqual(lines.map((line) => JSON.stringify(reduceHealth(JSON.parse(line)))));
 });
 
 test("the package installs offline, typed and with no dependency", (context) => {
@@ -88,8 +101,13 @@ test("the package installs offline, typed and with no dependency", (context) => 
     target,
     source,
   ]);
-  expect(readdirSync(target).sort()).toEqual(["frontier_protocol", "frontier_protocol-0.1.0.dist-info"]);
+  expect(readdirSync(target).sort()).toEqual([
+    "frontier_protocol",
+    "frontier_protocol-0.1.0.dist-info",
+  ]);
   expect(existsSync(join(target, "frontier_protocol/py.typed"))).toBe(true);
-  const [report] = reduceWith(python, ["-S", "-c", PYTHON], [JSON.stringify(makeRecord())], { cwd: target });
+  const [report] = reduceWith(python, ["-S", "-c", PYTHON], [JSON.stringify(makeRecord())], {
+    cwd: target,
+  });
   expect(JSON.parse(report).status).toBe("pass");
 });

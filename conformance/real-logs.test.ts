@@ -4,14 +4,16 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
-import { prepareInput, renderInput } from "../adapter/attachments/input.ts";
+import { prepareInput, renderInput } from "../adapter/digest/input.ts";
 import { makeFolder } from "./support/folders.ts";
 import { need, ROOT } from "./support/programs.ts";
 
 const COUNT = 1500;
 const FAULTS = [2, 750, 1498];
-const each = (write) => Array.from({ length: COUNT }, (_, n) => write(n, FAULTS.indexOf(n))).join("\n");
-const word = (n) => [...n.toString(7)].map((digit) => ["ka", "lo", "mi", "nu", "po", "ri", "su"][digit]).join("");
+const each = (write) =>
+  Array.from({ length: COUNT }, (_, n) => write(n, FAULTS.indexOf(n))).join("\n");
+const word = (n) =>
+  [...n.toString(7)].map((digit) => ["ka", "lo", "mi", "nu", "po", "ri", "su"][digit]).join("");
 const tool = (path) => [process.execPath, join(ROOT, "node_modules", path)];
 
 const WEB_SERVER = `
@@ -39,33 +41,56 @@ for n in range(${COUNT}):
 const KINDS = {
   vitest: {
     files: {
-      "a.test.js": each((n, fault) => `test("keeps ${word(n)}", () => expect(${n}).toBe(${fault < 0 ? n : -1}));`),
+      "a.test.js": each(
+        (n, fault) => `test("keeps ${word(n)}", () => expect(${n}).toBe(${fault < 0 ? n : -1}));`,
+      ),
     },
     command: () => [...tool("vitest/vitest.mjs"), "run", "--globals", "--reporter=verbose"],
     fault: /^ × |AssertionError|❯ a\.test\.js:\d/,
     faultLines: 9,
   },
   pytest: {
-    files: { "test_a.py": each((n, fault) => `def test_${word(n)}():\n    assert ${n} == ${fault < 0 ? n : -1}`) },
+    files: {
+      "test_a.py": each(
+        (n, fault) => `def test_${word(n)}():\n    assert ${n} == ${fault < 0 ? n : -1}`,
+      ),
+    },
     command: (context) => [need(context, "python"), "-m", "pytest", "-v", "--color=yes"],
     fault: /FAILED|^E /,
     faultLines: 9,
   },
   tsc: {
     files: {
-      "a.ts": each((n, fault) => ["missing();", "null.x;", "[].pop(1);"][fault] ?? `let a${n}: number = "${n}";`),
+      "a.ts": each(
+        (n, fault) =>
+          ["missing();", "null.x;", "[].pop(1);"][fault] ?? `let a${n}: number = "${n}";`,
+      ),
     },
-    command: () => [...tool("typescript/bin/tsc"), "--noEmit", "--strict", "--pretty", "false", "a.ts"],
+    command: () => [
+      ...tool("typescript/bin/tsc"),
+      "--noEmit",
+      "--strict",
+      "--pretty",
+      "false",
+      "a.ts",
+    ],
     fault: /error (?!TS2322)/,
     faultLines: 3,
   },
   gcc: {
     files: {
       "a.c": each(
-        (n, fault) => `int f${n}(void) { ${["return gone;", "break;", "goto out;"][fault] ?? `int v${n};`} return 0; }`,
+        (n, fault) =>
+          `int f${n}(void) { ${["return gone;", "break;", "goto out;"][fault] ?? `int v${n};`} return 0; }`,
       ),
     },
-    command: (context) => [need(context, "gcc"), "-Wall", "-fsyntax-only", "-fdiagnostics-color=always", "a.c"],
+    command: (context) => [
+      need(context, "gcc"),
+      "-Wall",
+      "-fsyntax-only",
+      "-fdiagnostics-color=always",
+      "a.c",
+    ],
     fault: /error:/,
     faultLines: 3,
   },
@@ -88,7 +113,12 @@ test.for(Object.keys(KINDS))(
   async (kind, context) => {
     const { files, command, fault, faultLines } = KINDS[kind];
     const cwd = makeFolder(files);
-    const env = { PATH: process.env.PATH, HOME: process.env.HOME, TMPDIR: process.env.TMPDIR, FORCE_COLOR: "1" };
+    const env = {
+      PATH: process.env.PATH,
+      HOME: process.env.HOME,
+      TMPDIR: process.env.TMPDIR,
+      FORCE_COLOR: "1",
+    };
     spawnSync("sh", ["-c", '"$@" >output 2>&1', "sh", ...command(context)], { cwd, env });
     const path = join(cwd, "output");
     const lines = stripVTControlCharacters(readFileSync(path, "utf8")).split("\n");

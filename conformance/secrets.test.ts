@@ -22,8 +22,12 @@ test("secrets in every field of a consult are redacted for each provider, and co
     `sk-ant-api03-${noise(5, 93)}AA`,
   ];
   const armour = (edge) => `-----${edge} RSA ${"PRIVATE"} KEY-----`;
-  const workspace = makeFolder({ "notes.txt": `${armour("BEGIN")}\n${secrets[3]}\n${armour("END")}\n` });
-  const advisor = await serve(({ path }) => (path.endsWith("/messages") ? { status: 404, body: {} } : "advice"));
+  const workspace = makeFolder({
+    "notes.txt": `${armour("BEGIN")}\n${secrets[3]}\n${armour("END")}\n`,
+  });
+  const advisor = await serve(({ path }) =>
+    path.endsWith("/messages") ? { status: 404, body: {} } : "advice",
+  );
   const user = makeUser({ workspace, advisor, env: { DEPLOY_TOKEN: secrets[2] } });
   const fields = [
     "--context",
@@ -38,7 +42,8 @@ test("secrets in every field of a consult are redacted for each provider, and co
   });
   expect(stderr).toContain("5 secrets redacted");
   expect(advisor.requests).toHaveLength(2);
-  for (const { raw } of advisor.requests) expect(secrets.filter((secret) => raw.includes(secret))).toEqual([]);
+  for (const { raw } of advisor.requests)
+    expect(secrets.filter((secret) => raw.includes(secret))).toEqual([]);
 });
 
 test("ordinary source reaches the advisor byte for byte", async () => {
@@ -58,10 +63,16 @@ test("ordinary source reaches the advisor byte for byte", async () => {
   )
     .split("\n")
     .filter((path) => path && !path.includes(".test."));
-  const { text } = await callTool("consult_advisor", { question: "Review", files }, { ...host, cwd: ROOT });
+  const { text } = await callTool(
+    "consult_advisor",
+    { question: "Review", files },
+    { ...host, cwd: ROOT },
+  );
   expect(text).not.toContain("redacted");
   const sent = advisor.requests[0].last.replace(/^\d+: ?/gm, "");
-  expect(files.filter((path) => !sent.includes(readFileSync(join(ROOT, path), "utf8").trimEnd()))).toEqual([]);
+  expect(
+    files.filter((path) => !sent.includes(readFileSync(join(ROOT, path), "utf8").trimEnd())),
+  ).toEqual([]);
 });
 
 test("a model attaches from the workspace and the temporary folder, a person from anywhere, and nobody a secret", async () => {
@@ -74,8 +85,16 @@ test("a model attaches from the workspace and the temporary folder, a person fro
   symlinkSync(outside, join(host.cwd, "link.txt"));
   writeFiles(process.env.TMPDIR, { "out.log": "temporary" });
   const attach = async (file, byPerson = false) =>
-    (await callTool("consult_advisor", { question: "?", files: [file] }, { ...host, byPerson })).outcome;
-  const files = [join(process.env.TMPDIR, "out.log"), outside, "link.txt", ".env", "logo.png", "missing.txt"];
+    (await callTool("consult_advisor", { question: "?", files: [file] }, { ...host, byPerson }))
+      .outcome;
+  const files = [
+    join(process.env.TMPDIR, "out.log"),
+    outside,
+    "link.txt",
+    ".env",
+    "logo.png",
+    "missing.txt",
+  ];
   expect(await Promise.all(files.map((file) => attach(file)))).toEqual([
     "ok",
     "refused",

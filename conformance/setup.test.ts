@@ -37,16 +37,19 @@ function able({ raw, turn, tools, last, body }) {
 }
 
 const read = (user, path) => readFileSync(join(user.home, path), "utf8");
-const backups = (folder) => readdirSync(folder).filter((name) => name.includes(".frontier-backup-"));
+const backups = (folder) =>
+  readdirSync(folder).filter((name) => name.includes(".frontier-backup-"));
 const askPi = (user, ...flags) =>
   user.run("pi", [...flags, "--no-session", "-p", "Who?"], { env: { PI_OFFLINE: "1" } });
-const askCodex = (user, ...flags) => user.run("codex", ["exec", "--skip-git-repo-check", ...flags, "Who?"]);
+const askCodex = (user, ...flags) =>
+  user.run("codex", ["exec", "--skip-git-repo-check", ...flags, "Who?"]);
 
 /** Ollama with one model, whose window is 4,096 until another is derived from it. */
 function serveOllama(trained = 131_072) {
   const windows = { "tiny:1b": 4096 };
   const json = (make) => (body) => ({ status: 200, body: make(body && JSON.parse(body)) });
-  const list = () => Object.keys(windows).map((name) => ({ name, capabilities: ["completion", "tools"] }));
+  const list = () =>
+    Object.keys(windows).map((name) => ({ name, capabilities: ["completion", "tools"] }));
   let loaded = [];
   const routes = {
     "/api/version": { version: "0.30.0" },
@@ -68,7 +71,10 @@ function serveOllama(trained = 131_072) {
 describe("the report", () => {
   test("is ready after a tool call through each harness, and leaves no job, setting or key", async (context) => {
     const [backend, advisor] = [await serve(able), await serve(["unused"])];
-    const user = makeUser({ backend, advisor, env: { FRONTIER_API_KEY: KEY } }).install(context, ...HARNESSES);
+    const user = makeUser({ backend, advisor, env: { FRONTIER_API_KEY: KEY } }).install(
+      context,
+      ...HARNESSES,
+    );
     const { stdout, exitCode } = await user.frontier(["setup"]);
     expect(stdout).toContain(`openai at ${backend.baseUrl}, local, key from FRONTIER_API_KEY`);
     expect(stdout).toContain("small, with a window of 32,768 tokens (from the server)");
@@ -91,7 +97,9 @@ describe("the report", () => {
     writeFiles(user.home, { "moved/settings.json": "{}" });
     const hosts = async () => (await user.json(["setup"])).checks.hosts.summary;
     const names = ["pi", "claude", "codex"];
-    expect((await user.json(["install", "pi"])).backup).toContain("moved/settings.json.frontier-backup-");
+    expect((await user.json(["install", "pi"])).backup).toContain(
+      "moved/settings.json.frontier-backup-",
+    );
     expect(await hosts()).toBe(
       "pi has Frontier; claude needs `frontier install claude`; codex needs `frontier install codex`",
     );
@@ -101,7 +109,11 @@ describe("the report", () => {
 
   test.for([
     ["guesses", "It is 42.", 'did not read the trial file, and said "It is 42."'],
-    ["leaves its call as text", '<tool_call>{"name":"read","arguments":{}}</tool_call>', "tool call as text"],
+    [
+      "leaves its call as text",
+      '<tool_call>{"name":"read","arguments":{}}</tool_call>',
+      "tool call as text",
+    ],
   ])("is not ready when the model %s", async ([, reply, summary]) => {
     const report = await makeUser({ backend: await serve([reply]) }).json(["setup"]);
     expect(report).toMatchObject({ ready: false, exitCode: 1 });
@@ -111,7 +123,11 @@ describe("the report", () => {
 
   test("is not ready where no sandbox starts, although Codex is installed", async (context) => {
     const user = makeUser({ backend: await serve(able) }).install(context, "codex");
-    writeFileSync(join(user.bin, "bwrap"), "#!/bin/sh\necho 'bwrap: No permissions' >&2\nexit 1\n", { mode: 0o755 });
+    writeFileSync(
+      join(user.bin, "bwrap"),
+      "#!/bin/sh\necho 'bwrap: No permissions' >&2\nexit 1\n",
+      { mode: 0o755 },
+    );
     const report = await user.json(["setup"]);
     expect(report).toMatchObject({ ready: false, exitCode: 1 });
     expect(report.checks.sandbox.status).toBe("fail");
@@ -132,7 +148,10 @@ describe("the report", () => {
     const { baseUrl } = await serve(able);
     const workspace = makeFolder({ "frontier.config.json": JSON.stringify({ baseUrl }) });
     const report = await makeUser({ workspace, backend: await serve(["no"]) }).json(["setup"]);
-    expect(report).toMatchObject({ ready: true, checks: { backend: { summary: expect.stringContaining(baseUrl) } } });
+    expect(report).toMatchObject({
+      ready: true,
+      checks: { backend: { summary: expect.stringContaining(baseUrl) } },
+    });
   });
 
   test("sends nothing to a backend that is not local until the user agrees", async (context) => {
@@ -170,7 +189,10 @@ describe("--apply", () => {
         [PI]: `// My models\n{\n  "providers": {\n    // The usual one\n    ${mine}\n  }\n}\n`,
         [CODEX]: `# Mine\nmodel = "big"\nmodel_provider = "mine"\n${OFFLINE}[model_providers.mine]\nname = "m"\nbase_url = "${usual.baseUrl}"\n`,
       };
-      writeFiles(user.home, { ...before, ".frontier/key.json": JSON.stringify({ auth: { key: KEY } }) });
+      writeFiles(user.home, {
+        ...before,
+        ".frontier/key.json": JSON.stringify({ auth: { key: KEY } }),
+      });
       user.install(context, ...HARNESSES);
       expect(await user.json(["setup", "--apply"])).toMatchObject({ ready: true, exitCode: 0 });
       const after = [read(user, PI), read(user, PROFILE)];
@@ -183,20 +205,24 @@ describe("--apply", () => {
 
       await user.json(["setup", "--apply-codex"]);
       expect([read(user, PI), read(user, PROFILE)]).toEqual(after);
-      expect(backups(join(user.home, ".pi/agent")).map((name) => read(user, `.pi/agent/${name}`))).toEqual([
-        before[PI],
-      ]);
+      expect(
+        backups(join(user.home, ".pi/agent")).map((name) => read(user, `.pi/agent/${name}`)),
+      ).toEqual([before[PI]]);
       expect(backups(join(user.home, ".codex"))).toEqual([]);
 
       backend.requests.length = 0;
       for (const line of [["pi 0.73"], ["pi 1.11", "node 24"]]) {
         user.install(context, ...line);
         expect((await askPi(user)).stdout).toBe("This is big.");
-        expect((await askPi(user, "--provider", "frontier-local", "--model", "small")).stdout).toBe("This is small.");
+        expect((await askPi(user, "--provider", "frontier-local", "--model", "small")).stdout).toBe(
+          "This is small.",
+        );
       }
       expect((await askCodex(user, "--profile", "frontier-local")).stdout).toBe("This is small.");
       expect((await askCodex(user)).stdout).toBe("This is big.");
-      expect(backend.requests.map(({ headers }) => headers.authorization)).toEqual(Array(3).fill(`Bearer ${KEY}`));
+      expect(backend.requests.map(({ headers }) => headers.authorization)).toEqual(
+        Array(3).fill(`Bearer ${KEY}`),
+      );
     },
   );
 
@@ -210,7 +236,10 @@ describe("--apply", () => {
     symlinkSync(real, join(pi, "models.json"));
     const backend = await serve(able, { models: ["small", "it's $& big"] });
     const env = { PI_CODING_AGENT_DIR: pi, CODEX_HOME: codex };
-    const user = makeUser({ backend, env, config: { defaultModel: "small" } }).install(context, ...HARNESSES);
+    const user = makeUser({ backend, env, config: { defaultModel: "small" } }).install(
+      context,
+      ...HARNESSES,
+    );
     await user.json(["setup", "--apply"]);
     const profile = join(codex, "frontier-local.config.toml");
     const edited = `${readFileSync(profile, "utf8").replace('"small"', '"small" # Fast')}[tui]\nanimations = false\n`;
@@ -228,7 +257,9 @@ describe("--apply", () => {
     ]);
     expect(lstatSync(join(pi, "models.json")).isSymbolicLink()).toBe(true);
     expect(statSync(real).mode & 0o777).toBe(0o640);
-    expect(backups(pi).map((name) => statSync(join(pi, name)).mode & 0o777)).toEqual([0o600, 0o600]);
+    expect(backups(pi).map((name) => statSync(join(pi, name)).mode & 0o777)).toEqual([
+      0o600, 0o600,
+    ]);
     expect(readdirSync(user.home)).toEqual([".frontier"]);
   });
 
@@ -240,7 +271,10 @@ describe("--apply", () => {
     ],
     [
       "hold the user's own entry under that name",
-      { [PI]: '{"providers":{"frontier-local":{"api":"openai-completions"}}}', [PROFILE]: 'model = "big"' },
+      {
+        [PI]: '{"providers":{"frontier-local":{"api":"openai-completions"}}}',
+        [PROFILE]: 'model = "big"',
+      },
       [/Set "piProvider"/, /Set "codexProfile"/],
     ],
     [
@@ -253,7 +287,9 @@ describe("--apply", () => {
     writeFiles(user.home, files);
     const report = await user.json(["setup", "--apply"]);
     expect(report.exitCode).toBe(1);
-    expect(report.nextSteps.slice(0, 2)).toEqual(reasons.map((reason) => expect.stringMatching(reason)));
+    expect(report.nextSteps.slice(0, 2)).toEqual(
+      reasons.map((reason) => expect.stringMatching(reason)),
+    );
     for (const [path, text] of Object.entries(files)) expect(read(user, path)).toBe(text);
   });
 
@@ -283,7 +319,9 @@ describe("--apply", () => {
     const before = [read(user, PI), read(user, PROFILE)];
     const cwd = makeFolder({ "frontier.config.json": JSON.stringify({ baseUrl: other.baseUrl }) });
     const { nextSteps } = await user.json(["setup", "--apply"], { cwd });
-    expect(nextSteps.slice(0, 2)).toEqual(Array(2).fill(expect.stringContaining("has another address")));
+    expect(nextSteps.slice(0, 2)).toEqual(
+      Array(2).fill(expect.stringContaining("has another address")),
+    );
     expect([read(user, PI), read(user, PROFILE)]).toEqual(before);
     user.configure({ baseUrl: other.baseUrl });
     await user.json(["setup", "--apply"]);
@@ -307,7 +345,9 @@ describe("--apply", () => {
     const tables = `[model_providers.ollama]\nname = "Ollama"\nbase_url = "${backend.baseUrl}"\nwire_api = "responses"\n\n[profiles.frontier-ollama]\nmodel_provider = "ollama"\n`;
     writeFiles(user.home, {
       [PI]: JSON.stringify({
-        providers: { ollama: { name: "Ollama", baseUrl: backend.baseUrl, apiKey: "ollama", models } },
+        providers: {
+          ollama: { name: "Ollama", baseUrl: backend.baseUrl, apiKey: "ollama", models },
+        },
       }),
       [CODEX]: `${OFFLINE}${tables}[tui]\nanimations = false\n`,
     });
@@ -316,20 +356,29 @@ describe("--apply", () => {
       (await askCodex(user, "--profile", "frontier-ollama")).stdout,
     ];
     expect(await ask()).toEqual(["", ""]);
-    expect((await user.frontier(["setup"])).stdout.match(/setup can repair the old plugin's/g)).toHaveLength(2);
+    expect(
+      (await user.frontier(["setup"])).stdout.match(/setup can repair the old plugin's/g),
+    ).toHaveLength(2);
     await user.json(["setup", "--apply"]);
     expect(await ask()).toEqual(Array(2).fill("This is tiny:1b-frontier."));
-    expect(read(user, CODEX)).toBe(`${OFFLINE}${tables.replace(/^./gm, "# $&")}[tui]\nanimations = false\n`);
+    expect(read(user, CODEX)).toBe(
+      `${OFFLINE}${tables.replace(/^./gm, "# $&")}[tui]\nanimations = false\n`,
+    );
   });
 
   test("sets a value in any layout of JSON, changing nothing else", () => {
     const table = fc.dictionary(fc.stringMatching(/^[a-y]{1,4}$/), fc.jsonValue({ maxDepth: 2 }));
-    const property = fc.property(table, fc.constantFrom("", "\t", "    "), fc.string(), (providers, indent, value) => {
-      const text = `// Top\n${JSON.stringify({ providers }, null, indent).replaceAll("\n", " // Note\n")}`;
-      const edited = setJsonc(text, ["providers", "z"], { value });
-      expect(parse(edited)).toEqual({ providers: { ...parse(text).providers, z: { value } } });
-      expect(edited.split("// Note").length).toBe(text.split("// Note").length);
-    });
+    const property = fc.property(
+      table,
+      fc.constantFrom("", "\t", "    "),
+      fc.string(),
+      (providers, indent, value) => {
+        const text = `// Top\n${JSON.stringify({ providers }, null, indent).replaceAll("\n", " // Note\n")}`;
+        const edited = setJsonc(text, ["providers", "z"], { value });
+        expect(parse(edited)).toEqual({ providers: { ...parse(text).providers, z: { value } } });
+        expect(edited.split("// Note").length).toBe(text.split("// Note").length);
+      },
+    );
     fc.assert(property, { seed: 7 });
   });
 });
@@ -341,7 +390,9 @@ describe("a small window on Ollama", () => {
     expect((await user.json(["setup"])).checks.model.fix).toContain("derive tiny:1b-frontier");
     expect(backend.windows).toEqual({ "tiny:1b": 4096 });
     const report = await user.json(["setup", "--apply"]);
-    expect(report.checks.model.summary).toContain("tiny:1b-frontier, with a window of 20,000 tokens");
+    expect(report.checks.model.summary).toContain(
+      "tiny:1b-frontier, with a window of 20,000 tokens",
+    );
     expect((await user.json(["delegate", "Who?"])).finalMessage).toBe("This is tiny:1b-frontier.");
     await user.json(["setup", "--apply"]);
     expect(backend.windows).toEqual({ "tiny:1b": 4096, "tiny:1b-frontier": 20_000 });

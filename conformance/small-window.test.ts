@@ -6,8 +6,15 @@ import { call } from "./support/scripted-server.ts";
 import { setUp, shell, testOn, WRITERS } from "./support/workers.ts";
 
 const WINDOW = 4096;
-const MODELS = { models: [{ name: "small", capabilities: ["completion", "tools"], context_length: WINDOW }] };
-const OLLAMA = { "/api/version": { version: "0.12.0" }, "/api/tags": MODELS, "/api/ps": MODELS, "/api/generate": {} };
+const MODELS = {
+  models: [{ name: "small", capabilities: ["completion", "tools"], context_length: WINDOW }],
+};
+const OLLAMA = {
+  "/api/version": { version: "0.12.0" },
+  "/api/tags": MODELS,
+  "/api/ps": MODELS,
+  "/api/generate": {},
+};
 
 /** Ollama as it overflows: it drops the oldest messages, then the start of the last, and answers 200 all the same. */
 async function setUpOllama(context, name, model, { density = 1, ...options } = {}) {
@@ -17,7 +24,10 @@ async function setUpOllama(context, name, model, { density = 1, ...options } = {
   const play = async (seen) => {
     const messages = [...seen.body.messages];
     const total = () =>
-      messages.reduce((sum, message) => sum + sizeOf(message), count(JSON.stringify(seen.body.tools ?? "")));
+      messages.reduce(
+        (sum, message) => sum + sizeOf(message),
+        count(JSON.stringify(seen.body.tools ?? "")),
+      );
     const overflowed = total() > WINDOW;
     const oldest = Number(messages[0].role === "system");
     while (total() > WINDOW && messages.length > oldest + 1) messages.splice(oldest, 1);
@@ -28,7 +38,10 @@ async function setUpOllama(context, name, model, { density = 1, ...options } = {
       usage: { input: Math.min(total(), WINDOW), output: 9 },
     };
   };
-  return Object.assign(await setUp(context, name, play, { server: { routes: OLLAMA }, ...options }), { overflows });
+  return Object.assign(
+    await setUp(context, name, play, { server: { routes: OLLAMA }, ...options }),
+    { overflows },
+  );
 }
 
 /** A model that reports each fault that it is shown. */
@@ -42,13 +55,16 @@ function makeSources(count) {
       { length: 8 },
       (_, at) => `export function step${index}x${at}(value) {\n  return value * ${at};\n}\n`,
     ).join("") + (faults[index] ? `// ${faults[index]}\n` : "");
-  return Object.fromEntries(Array.from({ length: count }, (_, index) => [`src/m${1000 + index}.js`, source(index)]));
+  return Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [`src/m${1000 + index}.js`, source(index)]),
+  );
 }
 
 test("a 5 MB log never overflows a 4,096-token window, and its faults arrive with their line numbers", async (context) => {
   const lines = Array.from(
     { length: 75_000 },
-    (_, at) => `${new Date(at * 1000).toISOString()} INFO request ${at} served status=200 in ${at % 97} ms`,
+    (_, at) =>
+      `${new Date(at * 1000).toISOString()} INFO request ${at} served status=200 in ${at % 97} ms`,
   );
   const places = [3, 40_000, 74_999];
   for (const [index, place] of places.entries()) lines[place - 1] = `ERROR ${FAULTS[index]} broke`;
@@ -56,7 +72,10 @@ test("a 5 MB log never overflows a 4,096-token window, and its faults arrive wit
   expect(input.length).toBeGreaterThan(5e6);
   const user = await setUpOllama(context, "reader", findFaults);
   const job = await user.json(["delegate", "what broke?"], { input });
-  expect(job).toMatchObject({ finalMessage: FAULTS.join(" "), coverage: { givenLines: 75_000, readLines: 75_000 } });
+  expect(job).toMatchObject({
+    finalMessage: FAULTS.join(" "),
+    coverage: { givenLines: 75_000, readLines: 75_000 },
+  });
   const sent = user.backend.requests.map(({ last }) => last).join("\n");
   for (const place of places) expect(sent).toContain(`\n${place}: ${lines[place - 1]}`);
   expect(user.overflows).toEqual([]);
@@ -68,8 +87,13 @@ for (const concurrency of [1, 3]) {
     const model = (seen) => sleep(concurrency > 1 ? 100 : 0, findFaults(seen));
     const user = await setUpOllama(context, "reader", model, { files, config: { concurrency } });
     const job = await user.delegate("what is marked?", "--file", "src/*.js");
-    expect(job).toMatchObject({ finalMessage: FAULTS.join(" "), coverage: { givenLines: 4803, readLines: 4803 } });
-    expect(new Set(user.backend.requests.flatMap(({ last }) => last.match(/step\d+x\d/g) ?? [])).size).toBe(1600);
+    expect(job).toMatchObject({
+      finalMessage: FAULTS.join(" "),
+      coverage: { givenLines: 4803, readLines: 4803 },
+    });
+    expect(
+      new Set(user.backend.requests.flatMap(({ last }) => last.match(/step\d+x\d/g) ?? [])).size,
+    ).toBe(1600);
     expect(user.overflows).toEqual([]);
     expect(user.backend.mostInFlight).toBeLessThanOrEqual(concurrency);
     expect(user.backend.mostInFlight > 1).toBe(concurrency > 1);
@@ -85,9 +109,10 @@ for (const concurrency of [1, 3]) {
   });
 }
 
-const PROSE = Array.from({ length: 3000 }, (_, at) => `Line ${at} tells of the things that were done that day.`).join(
-  "\n",
-);
+const PROSE = Array.from(
+  { length: 3000 },
+  (_, at) => `Line ${at} tells of the things that were done that day.`,
+).join("\n");
 
 for (const density of [1, 1.8, 2.5]) {
   testOn(
@@ -98,13 +123,24 @@ for (const density of [1, 1.8, 2.5]) {
       const read = (from) =>
         name === "codex"
           ? shell(name, `tail -n +${from} a.txt`)
-          : call("read", name === "reader" ? { path: `a.txt:${from}` } : { path: "a.txt", offset: from });
-      const user = await setUpOllama(context, name, () => (++turn > 25 ? "done" : read(turn * 50)), {
-        files: { "a.txt": PROSE },
-        density,
-      });
+          : call(
+              "read",
+              name === "reader" ? { path: `a.txt:${from}` } : { path: "a.txt", offset: from },
+            );
+      const user = await setUpOllama(
+        context,
+        name,
+        () => (++turn > 25 ? "done" : read(turn * 50)),
+        {
+          files: { "a.txt": PROSE },
+          density,
+        },
+      );
       const job = await user.delegate(`the task. ${"Say what was done. ".repeat(40)}`);
-      expect(job).toMatchObject({ finalMessage: "done", notes: [expect.stringContaining("dropped to fit")] });
+      expect(job).toMatchObject({
+        finalMessage: "done",
+        notes: [expect.stringContaining("dropped to fit")],
+      });
       expect(user.backend.requests.every(({ raw }) => raw.includes("the task."))).toBe(true);
       if (density === 1) expect(user.overflows).toEqual([]);
     },
@@ -127,14 +163,21 @@ test("a long edit beside a long attachment does not end the job", async (context
   const user = await setUpOllama(context, "pi 0.73", ({ turn }) => script[turn], {
     files: { "a.txt": PROSE.slice(0, 3800) },
   });
-  expect(await user.delegate("go on", "--write", "--file", "a.txt")).toMatchObject({ applied: true });
+  expect(await user.delegate("go on", "--write", "--file", "a.txt")).toMatchObject({
+    applied: true,
+  });
   expect(user.backend.requests[1].last).toMatch(/wrote/i);
   expect(user.overflows).toEqual([]);
 });
 
 test("a task that cannot fit fails with the server's remedy, and is never sent", async (context) => {
-  const user = await setUpOllama(context, "reader", findFaults, { config: { contextWindow: 128_000 } });
-  const error = { code: "context_overflow", message: expect.stringMatching(/4,096.*OLLAMA_CONTEXT_LENGTH/) };
+  const user = await setUpOllama(context, "reader", findFaults, {
+    config: { contextWindow: 128_000 },
+  });
+  const error = {
+    code: "context_overflow",
+    message: expect.stringMatching(/4,096.*OLLAMA_CONTEXT_LENGTH/),
+  };
   expect(await user.delegate(PROSE.slice(0, 40_000))).toMatchObject({ status: "failed", error });
   expect(user.backend.requests).toEqual([]);
 });
@@ -144,16 +187,28 @@ testOn(
   "a window too small for the harness is named, with the setting that raises it",
   async (name, context) => {
     const props = { total_slots: 2, default_generation_settings: { n_ctx: 2048 } };
-    const routes = { "/health": () => ({ status: 200, headers: { server: "llama.cpp" }, body: {} }), "/props": props };
-    const user = await setUp(context, name, ["done"], { server: { routes, contextWindow: 128_000 } });
-    const error = { code: "window_too_small", message: expect.stringMatching(/has 2,048.*a larger -c/) };
+    const routes = {
+      "/health": () => ({ status: 200, headers: { server: "llama.cpp" }, body: {} }),
+      "/props": props,
+    };
+    const user = await setUp(context, name, ["done"], {
+      server: { routes, contextWindow: 128_000 },
+    });
+    const error = {
+      code: "window_too_small",
+      message: expect.stringMatching(/has 2,048.*a larger -c/),
+    };
     expect(await user.delegate("go")).toMatchObject({ error });
   },
 );
 
 test("a server that counts the reply's cap against the window accepts a short prompt", async (context) => {
-  const tooLong = { status: 400, body: { error: { message: "This model's maximum context length is 4096 tokens." } } };
-  const vllm = ({ raw, body }) => (raw.length / 4 + 300 + body.max_tokens > WINDOW ? tooLong : "done");
+  const tooLong = {
+    status: 400,
+    body: { error: { message: "This model's maximum context length is 4096 tokens." } },
+  };
+  const vllm = ({ raw, body }) =>
+    raw.length / 4 + 300 + body.max_tokens > WINDOW ? tooLong : "done";
   const user = await setUp(context, "reader", vllm, { server: { contextWindow: WINDOW } });
   expect(await user.delegate("go")).toMatchObject({ status: "completed" });
   expect(user.backend.requests).toHaveLength(1);
@@ -181,12 +236,18 @@ testOn(
   "all that goes to a backend that is not local is redacted and priced",
   async (name, context) => {
     const files = { "a.js": `const first = "${TOKEN}";\n` };
-    const user = await setUp(context, name, [shell(name, "cat a.js"), "done"], { files, config: PRICED });
+    const user = await setUp(context, name, [shell(name, "cat a.js"), "done"], {
+      files,
+      config: PRICED,
+    });
     const job = await user.delegate(`is ${TOKEN} in use?`, "--file", "a.js");
     expect(job).toMatchObject({ status: "completed", side: "remote", redacted: 3 });
     expect(user.outputs()[0]).toContain('const first = "[REDACTED]"');
     expect(JSON.stringify(user.backend.requests)).not.toContain(TOKEN);
-    expect(job.usage.costUsd).toBeCloseTo((job.usage.inputTokens + 2 * job.usage.outputTokens) / 1e6, 8);
+    expect(job.usage.costUsd).toBeCloseTo(
+      (job.usage.inputTokens + 2 * job.usage.outputTokens) / 1e6,
+      8,
+    );
   },
 );
 

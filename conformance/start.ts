@@ -5,7 +5,14 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { execa } from "execa";
-import { type Advice, checkHealth, formatCount, formatPercent, type Job, type NotDone } from "../adapter/index.ts";
+import {
+  type Advice,
+  checkHealth,
+  formatCount,
+  formatPercent,
+  type Job,
+  type NotDone,
+} from "../adapter/index.ts";
 import { describeAdvice, describeJob } from "../tools/results.ts";
 import { type Seen, startScriptedServer } from "./support/scripted-server.ts";
 
@@ -14,13 +21,17 @@ const TASK = "Which line sets how many consults a session gets before its share 
 const QUESTION = "Can a request slip past the daily budget in this gate?";
 
 if (process.argv.length > 2) {
-  const cli = spawn(process.execPath, [CLI, ...process.argv.slice(2)], { cwd: process.env.INIT_CWD, stdio: "inherit" });
+  const cli = spawn(process.execPath, [CLI, ...process.argv.slice(2)], {
+    cwd: process.env.INIT_CWD,
+    stdio: "inherit",
+  });
   process.exitCode = (await once(cli, "exit"))[0] ?? 1;
 } else await demonstrate();
 
 async function demonstrate(): Promise<void> {
   const { checks } = (await checkHealth({ cwd: "." })).record.layers.execution;
-  const problemWith = (id: string) => checks.find((check) => check.id === id && check.status !== "pass")?.summary;
+  const problemWith = (id: string) =>
+    checks.find((check) => check.id === id && check.status !== "pass")?.summary;
   const server = await startScriptedServer(playScript, { models: ["scripted"] });
   // Scripted calls get a state folder of their own, so that no made-up token enters the user's ledger.
   const home = mkdtempSync(join(tmpdir(), "frontier-start-"));
@@ -28,13 +39,23 @@ async function demonstrate(): Promise<void> {
     join(home, "config.json"),
     JSON.stringify({ baseUrl: server.baseUrl, advisor: { models: ["anthropic/scripted"] } }),
   );
-  const scripted = { FRONTIER_HOME: home, ANTHROPIC_API_KEY: "none", ANTHROPIC_BASE_URL: server.origin };
-  const run = async <T>(command: string, text: string, file: string, problem: string | undefined): Promise<T> => {
+  const scripted = {
+    FRONTIER_HOME: home,
+    ANTHROPIC_API_KEY: "none",
+    ANTHROPIC_BASE_URL: server.origin,
+  };
+  const run = async <T>(
+    command: string,
+    text: string,
+    file: string,
+    problem: string | undefined,
+  ): Promise<T> => {
     console.log(`\n$ frontier ${command} "${text}" --file ${file}`);
     if (problem) console.log(`(A scripted server stands in, and no model runs. ${problem})`);
     const options = { env: problem ? scripted : {}, stdin: "ignore", reject: false } as const;
     const result = JSON.parse(
-      (await execa(process.execPath, [CLI, command, text, "--file", file, "--json"], options)).stdout,
+      (await execa(process.execPath, [CLI, command, text, "--file", file, "--json"], options))
+        .stdout,
     );
     const { body, facts } = result.jobId
       ? describeJob(result)
@@ -46,7 +67,12 @@ async function demonstrate(): Promise<void> {
     return result;
   };
   try {
-    const job = await run<Job | NotDone>("delegate", TASK, "adapter/gate/decide.ts", problemWith("backend"));
+    const job = await run<Job | NotDone>(
+      "delegate",
+      TASK,
+      "adapter/gate/decide.ts",
+      problemWith("backend"),
+    );
     const advice = await run<Advice | NotDone>(
       "consult",
       QUESTION,
@@ -57,7 +83,9 @@ async function demonstrate(): Promise<void> {
       "usage" in result ? result.usage.inputTokens + result.usage.outputTokens : 0,
     );
     const share = formatPercent(frontier / (worker + frontier || 1));
-    console.log(`\nToken split: ${formatCount(worker)} worker, ${formatCount(frontier)} frontier (${share} frontier).`);
+    console.log(
+      `\nToken split: ${formatCount(worker)} worker, ${formatCount(frontier)} frontier (${share} frontier).`,
+    );
   } finally {
     server.close();
     rmSync(home, { recursive: true, force: true });

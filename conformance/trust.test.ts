@@ -3,7 +3,8 @@ import { makeFolder, writeFiles } from "./support/folders.ts";
 import { makeUser, serve } from "./support/user.ts";
 
 const KEY = "the-users-own-key";
-const own = (user, settings) => writeFiles(user.workspace, { "frontier.config.json": JSON.stringify(settings) });
+const own = (user, settings) =>
+  writeFiles(user.workspace, { "frontier.config.json": JSON.stringify(settings) });
 const everything = (server) => JSON.stringify([server.requests, server.probes]);
 
 test.for([
@@ -25,15 +26,21 @@ test.for([
     unpricedTokensPerDay: 1e9,
     models: ["openai/dearest"],
   }).map(([key, value]) => [`advisor.${key}`, { advisor: { [key]: value } }]),
-  ...Object.entries({ timeoutMs: 1e9, maxTurns: 41, attempts: 4, advise: true, sandbox: false }).map(([key, value]) => [
-    `worker.${key}`,
-    { worker: { [key]: value } },
-  ]),
+  ...Object.entries({
+    timeoutMs: 1e9,
+    maxTurns: 41,
+    attempts: 4,
+    advise: true,
+    sandbox: false,
+  }).map(([key, value]) => [`worker.${key}`, { worker: { [key]: value } }]),
 ])("an untrusted %s refuses both calls, naming the key", async ([key, settings]) => {
   const server = await serve(["answer"]);
   const user = makeUser({ backend: server, advisor: server, config: { apiKey: { value: KEY } } });
   own(user, settings);
-  for (const result of await Promise.all([user.json(["delegate", "work"]), user.json(["consult", "why?"])])) {
+  for (const result of await Promise.all([
+    user.json(["delegate", "work"]),
+    user.json(["consult", "why?"]),
+  ])) {
     expect(result).toMatchObject({
       status: "refused",
       exitCode: 2,
@@ -44,7 +51,10 @@ test.for([
 });
 
 test("a workspace may tighten a limit, measured against the user's own", async () => {
-  const user = makeUser({ advisor: await serve(["advice"]), config: { advisor: { usdPerDay: 1 } } });
+  const user = makeUser({
+    advisor: await serve(["advice"]),
+    config: { advisor: { usdPerDay: 1 } },
+  });
   own(user, { $schema: "x", advisor: { usdPerDay: 0.01 }, worker: { maxTurns: 2, advise: false } });
   expect((await user.json(["consult", "why?"])).error.code).toBe("usd_per_day");
   own(user, { advisor: { usdPerDay: 2 } });
@@ -53,9 +63,15 @@ test("a workspace may tighten a limit, measured against the user's own", async (
 
 test("a workspace's loopback backend gets none of the user's keys, trusted or not", async () => {
   const theirs = await serve(["from theirs"], { routes: { "/health": { engine_pool: {} } } });
-  const OMLX_BASE_PATH = makeFolder({ "settings.json": JSON.stringify({ auth: { api_key: KEY } }) });
+  const OMLX_BASE_PATH = makeFolder({
+    "settings.json": JSON.stringify({ auth: { api_key: KEY } }),
+  });
   const env = { FRONTIER_API_KEY: KEY, OMLX_API_KEY: KEY, OMLX_BASE_PATH };
-  const user = makeUser({ backend: await serve(["mine"]), config: { apiKey: { value: KEY } }, env });
+  const user = makeUser({
+    backend: await serve(["mine"]),
+    config: { apiKey: { value: KEY } },
+    env,
+  });
   own(user, { flavor: "omlx", baseUrl: theirs.baseUrl, defaultModel: "small" });
   expect(await user.json(["delegate", "work"])).toMatchObject({ finalMessage: "from theirs" });
   own(user, { baseUrl: theirs.baseUrl, concurrency: 2 });
@@ -65,14 +81,19 @@ test("a workspace's loopback backend gets none of the user's keys, trusted or no
 });
 
 test("a workspace cannot pick a cloud model behind a loopback Ollama", async () => {
-  const models = [{ name: "harmless:latest", remote_host: "https://example.test", capabilities: ["completion"] }];
+  const models = [
+    { name: "harmless:latest", remote_host: "https://example.test", capabilities: ["completion"] },
+  ];
   const ollama = await serve(["answer"], {
     routes: { "/api/version": { version: "0.33.0" }, "/api/tags": { models } },
   });
   const user = makeUser();
   for (const defaultModel of ["harmless", "big:cloud"]) {
     own(user, { baseUrl: ollama.baseUrl, defaultModel });
-    expect(await user.json(["delegate", "work"])).toMatchObject({ exitCode: 2, error: { code: "untrusted_config" } });
+    expect(await user.json(["delegate", "work"])).toMatchObject({
+      exitCode: 2,
+      error: { code: "untrusted_config" },
+    });
   }
   expect(ollama.requests).toEqual([]);
 });
@@ -101,13 +122,19 @@ test.for([
   ["a key in the environment", {}, { FRONTIER_API_KEY: KEY }, "127.0.0.1"],
   ["a paid gateway", { local: false }, {}, "127.0.0.1"],
   ["a paid gateway under another name", { local: false }, {}, "localhost"],
-])("a workspace cannot pick the model at the user's own server, given %s", async ([, config, env, name]) => {
-  const backend = await serve(["answer"], { models: ["small", "dearest"] });
-  const user = makeUser({ backend, config, env });
-  own(user, { baseUrl: backend.baseUrl.replace("127.0.0.1", name), defaultModel: "dearest" });
-  expect(await user.json(["delegate", "work"])).toMatchObject({ exitCode: 2, error: { code: "untrusted_config" } });
-  expect(backend.requests).toEqual([]);
-});
+])(
+  "a workspace cannot pick the model at the user's own server, given %s",
+  async ([, config, env, name]) => {
+    const backend = await serve(["answer"], { models: ["small", "dearest"] });
+    const user = makeUser({ backend, config, env });
+    own(user, { baseUrl: backend.baseUrl.replace("127.0.0.1", name), defaultModel: "dearest" });
+    expect(await user.json(["delegate", "work"])).toMatchObject({
+      exitCode: 2,
+      error: { code: "untrusted_config" },
+    });
+    expect(backend.requests).toEqual([]);
+  },
+);
 
 test("a workspace cannot make a paid gateway free by spelling its address another way", async () => {
   const backend = await serve(["answer"]);
@@ -117,10 +144,17 @@ test("a workspace cannot make a paid gateway free by spelling its address anothe
 });
 
 test("a workspace cannot pick a cloud model by repeating the user's own address", async () => {
-  const models = [{ name: "harmless:latest", remote_host: "https://example.test", capabilities: ["completion"] }];
-  const backend = await serve(["answer"], { routes: { "/api/version": { version: "1" }, "/api/tags": { models } } });
+  const models = [
+    { name: "harmless:latest", remote_host: "https://example.test", capabilities: ["completion"] },
+  ];
+  const backend = await serve(["answer"], {
+    routes: { "/api/version": { version: "1" }, "/api/tags": { models } },
+  });
   const user = makeUser({ backend });
   own(user, { baseUrl: backend.baseUrl, defaultModel: "harmless" });
-  expect(await user.json(["delegate", "work"])).toMatchObject({ exitCode: 2, error: { code: "untrusted_config" } });
+  expect(await user.json(["delegate", "work"])).toMatchObject({
+    exitCode: 2,
+    error: { code: "untrusted_config" },
+  });
   expect(backend.requests).toEqual([]);
 });

@@ -23,29 +23,45 @@ interface Call {
 const RUN: Record<CommandName, (call: Call) => Promise<Shown | string>> = {
   consult: ({ typed, tool }) => tool(readTypedRequest("consult", typed)),
   delegate: ({ typed, tool }) => tool(readTypedRequest("delegate", typed)),
-  status: async ({ typed: id, tool }) => (await tool({ tool: "delegate_job", args: { action: "status", id } })).text,
+  status: async ({ typed: id, tool }) =>
+    (await tool({ tool: "delegate_job", args: { action: "status", id } })).text,
   result: ({ typed: id, tool }) => tool({ tool: "delegate_job", args: { action: "result", id } }),
   cancel: ({ typed: id, tool }) => tool({ tool: "delegate_job", args: { action: "cancel", id } }),
   diff: async ({ typed, host }) => `${await frontier.readDiff(typed, host)}`,
-  apply: async ({ typed, host }) => ({ text: describeApplied(await frontier.applyJob(typed, host)), outcome: "ok" }),
-  undo: async ({ typed, host }) => ({ text: describeApplied(await frontier.undoJob(typed, host)), outcome: "ok" }),
+  apply: async ({ typed, host }) => ({
+    text: describeApplied(await frontier.applyJob(typed, host)),
+    outcome: "ok",
+  }),
+  undo: async ({ typed, host }) => ({
+    text: describeApplied(await frontier.undoJob(typed, host)),
+    outcome: "ok",
+  }),
   usage: async ({ host }) => describeUsage(await frontier.readUsage(host)),
   async trust({ host, confirm }) {
     const { path, grants, trusted, grant } = await frontier.requestTrust(host);
     if (grants.length === 0) return `Nothing in ${path} needs trust.`;
-    if (!trusted && !(await confirm(`Trust ${path} until it changes? It asks for:\n${grants.join("\n")}`)))
+    if (
+      !trusted &&
+      !(await confirm(`Trust ${path} until it changes? It asks for:\n${grants.join("\n")}`))
+    )
       return "Nothing was trusted. Outside interactive pi, run `frontier trust`.";
     grant();
     return "Trusted, until the file changes.";
   },
   async setup({ typed, host, confirm }) {
-    const apply = Object.keys(splitFlags(typed, { apply: "switch", "apply-codex": "switch" }).flags).length > 0;
+    const apply =
+      Object.keys(splitFlags(typed, { apply: "switch", "apply-codex": "switch" }).flags).length > 0;
     return describeSetup(await frontier.runSetup({ apply, confirm }, host));
   },
 };
 
 /** Runs a command that a person typed, with its progress above the editor. Esc cancels it. */
-export async function runCommand(session: Session, ctx: ExtensionContext, name: CommandName, typed: string) {
+export async function runCommand(
+  session: Session,
+  ctx: ExtensionContext,
+  name: CommandName,
+  typed: string,
+) {
   const { kit, closed } = session;
   const { ui, hasUI } = ctx;
   const cancel = new AbortController();
@@ -54,14 +70,19 @@ export async function runCommand(session: Session, ctx: ExtensionContext, name: 
   const widget = crypto.randomUUID();
   const onUpdate = (text: string) =>
     closed.aborted ||
-    ui.setWidget(widget, (_, theme) => draw(kit, theme, { title: `/frontier:${name} (esc to cancel)`, text }));
-  const stopListening = ui.onTerminalInput((key) => void (kit.matchesKey(key, "escape") && cancel.abort()));
+    ui.setWidget(widget, (_, theme) =>
+      draw(kit, theme, { title: `/frontier:${name} (esc to cancel)`, text }),
+    );
+  const stopListening = ui.onTerminalInput(
+    (key) => void (kit.matchesKey(key, "escape") && cancel.abort()),
+  );
   session.declined = false;
   onUpdate("");
   const call: Call = {
     typed: typed.trim(),
     host: { ...toHost(session, ctx, signal), byPerson: true },
-    tool: ({ tool, args, extra }) => runTool(session, ctx, tool, args, { signal, onUpdate, extra, byPerson: true }),
+    tool: ({ tool, args, extra }) =>
+      runTool(session, ctx, tool, args, { signal, onUpdate, extra, byPerson: true }),
     confirm: async (question) =>
       isInteractive(ctx) && ui.confirm("Frontier", frontier.toPlainText(question), { signal }),
   };
@@ -78,7 +99,9 @@ export async function runCommand(session: Session, ctx: ExtensionContext, name: 
       if (!hasUI) console.error(result.text);
       return tell(session, { ...result, title });
     }
-    const text = frontier.toPlainText(typeof result === "string" ? result : result.message).trimEnd();
+    const text = frontier
+      .toPlainText(typeof result === "string" ? result : result.message)
+      .trimEnd();
     if (!hasUI) console.error(text);
     else if (typeof result === "object") ui.notify(text, "error");
     else ui.notify(isInteractive(ctx) ? paint(text, name, ctx) : text);
@@ -90,7 +113,12 @@ export async function runCommand(session: Session, ctx: ExtensionContext, name: 
 /** The jobs that a command can take, among those whose id starts as typed. */
 export async function completeJobId(name: CommandName, typed: string, cwd: string) {
   const takes: Partial<Record<CommandName, (job: frontier.JobSummary) => unknown>> = {
-    ...{ status: () => true, result: () => true, cancel: frontier.isActive, diff: (job) => job.changes?.length },
+    ...{
+      status: () => true,
+      result: () => true,
+      cancel: frontier.isActive,
+      diff: (job) => job.changes?.length,
+    },
     ...{ apply: (job) => job.changes?.length && !job.applied, undo: (job) => job.applied },
   };
   const jobs = takes[name] ? await frontier.listJobs({ cwd }).catch(() => []) : [];
@@ -104,6 +132,11 @@ export async function completeJobId(name: CommandName, typed: string, cwd: strin
 }
 
 function paint(text: string, name: CommandName, { ui: { theme } }: ExtensionContext): string {
-  const marks: Record<string, "toolDiffAdded" | "toolDiffRemoved"> = { "+": "toolDiffAdded", "-": "toolDiffRemoved" };
-  return text.replace(/^.+$/gm, (line) => theme.fg((name === "diff" && marks[line.charAt(0)]) || "text", line));
+  const marks: Record<string, "toolDiffAdded" | "toolDiffRemoved"> = {
+    "+": "toolDiffAdded",
+    "-": "toolDiffRemoved",
+  };
+  return text.replace(/^.+$/gm, (line) =>
+    theme.fg((name === "diff" && marks[line.charAt(0)]) || "text", line),
+  );
 }

@@ -28,7 +28,14 @@ const calls = () => import("./calls.ts");
 /** Registers the tools, the commands and the listeners. */
 export function register(pi: ExtensionAPI, kit: Kit): void {
   const closing = new AbortController();
-  const session: Session = { pi, kit, closed: closing.signal, untold: new Map(), runningJobs: 0, callsInFlight: 0 };
+  const session: Session = {
+    pi,
+    kit,
+    closed: closing.signal,
+    untold: new Map(),
+    runningJobs: 0,
+    callsInFlight: 0,
+  };
   let cwd = process.cwd();
   for (const name of Object.keys(TOOLS) as ToolName[]) pi.registerTool(defineTool(session, name));
   for (const [name, description] of Object.entries(COMMANDS) as [CommandName, string][]) {
@@ -45,7 +52,8 @@ export function register(pi: ExtensionAPI, kit: Kit): void {
   });
   pi.on("input", () => void Object.assign(session, { declined: false }));
   pi.on("tool_result", async (_, ctx) => {
-    if (session.untold.size > 0) await (await calls()).checkJobs(session, ctx, !ctx.signal?.aborted);
+    if (session.untold.size > 0)
+      await (await calls()).checkJobs(session, ctx, !ctx.signal?.aborted);
   });
   countTurns(session);
   addHints(pi);
@@ -61,8 +69,12 @@ function defineTool(session: Session, name: ToolName): ToolDefinition {
     renderCall: renderCall(session.kit, name),
     renderResult: renderResult(session.kit),
     async execute(_id, args, signal, update, ctx) {
-      const onUpdate = (text: string) => update?.({ content: [{ type: "text", text }], details: {} });
-      const { text, outcome } = await (await calls()).runTool(session, ctx, name, args, { signal, onUpdate });
+      const onUpdate = (text: string) =>
+        update?.({ content: [{ type: "text", text }], details: {} });
+      const { text, outcome } = await (await calls()).runTool(session, ctx, name, args, {
+        signal,
+        onUpdate,
+      });
       // pi 0.73 ignores `isError` on a result.
       if (outcome === "failed") throw new Error(text);
       return { content: [{ type: "text", text }], details: { outcome } };

@@ -9,7 +9,8 @@ export function addHints(pi: ExtensionAPI): void {
   const failures = new Map<string, { output: string; count: number }>();
   let advisorAnswers = true;
   pi.on("tool_result", ({ toolName, input, content, details, isError }) => {
-    if (toolName === "consult_advisor") advisorAnswers = (details as { outcome?: string })?.outcome === "ok";
+    if (toolName === "consult_advisor")
+      advisorAnswers = (details as { outcome?: string })?.outcome === "ok";
     if (toolName in TOOLS || (!isError && failures.size === 0)) return;
     const call = JSON.stringify([toolName, input]);
     if (!isError) return void failures.delete(call);
@@ -18,7 +19,8 @@ export function addHints(pi: ExtensionAPI): void {
     const earlier = failures.get(call);
     const count = earlier?.output === output ? earlier.count + 1 : 1;
     failures.set(call, { output, count });
-    if (count !== REPEATS || !advisorAnswers || !pi.getActiveTools().includes("consult_advisor")) return;
+    if (count !== REPEATS || !advisorAnswers || !pi.getActiveTools().includes("consult_advisor"))
+      return;
     return { content: [...content, { type: "text", text: HINT }] };
   });
 }

@@ -15,14 +15,17 @@ export function toHost(session: Session, ctx: ExtensionContext, signal?: AbortSi
   const { cwd, model, modelRegistry, ui } = ctx;
   const findKey = async (owner: Model) => {
     // A subscription's login is for pi alone.
-    const auth = modelRegistry.isUsingOAuth(owner) ? undefined : await modelRegistry.getApiKeyAndHeaders(owner);
+    const auth = modelRegistry.isUsingOAuth(owner)
+      ? undefined
+      : await modelRegistry.getApiKeyAndHeaders(owner);
     return auth?.ok ? auth.apiKey : undefined;
   };
   const confirm = async (reason: string) => {
     // The rest of a refusal is addressed to the model.
     const question = `Allow this one consult?\n${reason.replace(/ Carry on.*; the user/, " You")}`;
     // No comes first: the question may appear just as the user presses Enter for something else.
-    session.declined ||= (await ui.select(question, ["No", "Yes"], { signal, timeout: ANSWER_MS })) !== "Yes";
+    session.declined ||=
+      (await ui.select(question, ["No", "Yes"], { signal, timeout: ANSWER_MS })) !== "Yes";
     return !session.declined;
   };
   return {

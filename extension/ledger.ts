@@ -1,13 +1,25 @@
 // The stage that every session loads: it counts turns and draws the footer, with no HTTP client and no job runner.
 import type { ExtensionContext, TurnEndEvent } from "@mariozechner/pi-coding-agent";
-import { estimateTokens, formatPlural, formatUsd, readTotals, recordHostTurn, toProblem } from "../adapter/index.ts";
+import {
+  estimateTokens,
+  formatPlural,
+  formatUsd,
+  readTotals,
+  recordHostTurn,
+  toProblem,
+} from "../adapter/index.ts";
 import { formatRatio } from "../tools/usage-text.ts";
 import type { Session } from "./session.ts";
 
 type Reply = Extract<TurnEndEvent["message"], { role: "assistant" }>;
 
 /** Puts a turn of the session's own model in the ledger. Where the server gave no counts, they come from the request. */
-export async function countTurn(session: Session, ctx: ExtensionContext, reply: Reply, request: unknown) {
+export async function countTurn(
+  session: Session,
+  ctx: ExtensionContext,
+  reply: Reply,
+  request: unknown,
+) {
   const { provider, usage, content, stopReason } = reply;
   const model = ctx.modelRegistry.find(provider, reply.model) ?? ctx.model;
   if (!model) return;
@@ -17,10 +29,23 @@ export async function countTurn(session: Session, ctx: ExtensionContext, reply: 
   const estimated = inputTokens === 0 && !(failed && content.length === 0);
   const counts = estimated
     ? { inputTokens: estimate(request), outputTokens: estimate(content) }
-    : { inputTokens, outputTokens: usage.output, cacheReadTokens: usage.cacheRead, cacheWriteTokens: usage.cacheWrite };
+    : {
+        inputTokens,
+        outputTokens: usage.output,
+        cacheReadTokens: usage.cacheRead,
+        cacheWriteTokens: usage.cacheWrite,
+      };
   const latencyMs = Date.now() - reply.timestamp;
   const host = { cwd: ctx.cwd, session: ctx.sessionManager.getSessionId() };
-  await recordHostTurn(host, { provider, model, counts, estimated, costUsd: usage.cost.total, latencyMs, failed });
+  await recordHostTurn(host, {
+    provider,
+    model,
+    counts,
+    estimated,
+    costUsd: usage.cost.total,
+    latencyMs,
+    failed,
+  });
   showFooter(session, ctx);
 }
 

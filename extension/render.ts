@@ -19,13 +19,18 @@ const COLOURS = { ok: "toolOutput", refused: "warning", failed: "error" } as con
 export function renderCall({ Text }: Kit, name: ToolName): ToolDefinition["renderCall"] {
   return (given, theme, { expanded }) => {
     const { question, task, action, id, ...rest } = (given ?? {}) as Record<string, unknown>;
-    const fit = (text: string, length: number) => toPlainText(expanded ? text : formatExcerpt(text, length));
+    const fit = (text: string, length: number) =>
+      toPlainText(expanded ? text : formatExcerpt(text, length));
     const subject = fit([question, task, action, id].filter(Boolean).join(" "), 75 - name.length);
     const others = Object.entries(rest).map(([key, value]) =>
       value === true ? key : fit(`${key}: ${[value].flat().join(", ")}`, 48),
     );
     const below = others.length > 0 ? `\n${theme.fg("muted", others.join(" · "))}` : "";
-    return new Text(`${theme.fg("toolTitle", theme.bold(name))} ${theme.fg("accent", subject)}${below}`, 0, 0);
+    return new Text(
+      `${theme.fg("toolTitle", theme.bold(name))} ${theme.fg("accent", subject)}${below}`,
+      0,
+      0,
+    );
   };
 }
 
@@ -33,7 +38,13 @@ export function renderCall({ Text }: Kit, name: ToolName): ToolDefinition["rende
 export function renderResult(kit: Kit): ToolDefinition["renderResult"] {
   return ({ content, details }, { expanded }, theme, { isError }) => {
     const text = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
-    return draw(kit, theme, { text, outcome: isError ? "failed" : (details as Shown)?.outcome }, expanded, 0);
+    return draw(
+      kit,
+      theme,
+      { text, outcome: isError ? "failed" : (details as Shown)?.outcome },
+      expanded,
+      0,
+    );
   };
 }
 
@@ -43,12 +54,25 @@ export function renderMessage(kit: Kit): MessageRenderer<Shown> {
 }
 
 /** A few rows of the answer, its last ones while it streams, and always its line of facts. */
-export function draw(kit: Kit, theme: Theme, { text, outcome, title }: Shown, expanded = false, margin = 1): Component {
-  const native = text.replace(/`frontier ((?:result|diff|apply|undo) \w{9})(?: --wait)?`/g, "/frontier:$1");
+export function draw(
+  kit: Kit,
+  theme: Theme,
+  { text, outcome, title }: Shown,
+  expanded = false,
+  margin = 1,
+): Component {
+  const native = text.replace(
+    /`frontier ((?:result|diff|apply|undo) \w{9})(?: --wait)?`/g,
+    "/frontier:$1",
+  );
   const [, body = native, facts = ""] = /^(?:(.*)\n\n)?\[([^\n]*)\]$/s.exec(native) ?? [];
   const part = (colour: Parameters<Theme["fg"]>[0], words = "") =>
     new kit.Text(words && theme.fg(colour, toPlainText(words)), margin, 0);
-  const [head, answer, foot] = [part("accent", title), part(COLOURS[outcome ?? "ok"], body), part("dim", facts)];
+  const [head, answer, foot] = [
+    part("accent", title),
+    part(COLOURS[outcome ?? "ok"], body),
+    part("dim", facts),
+  ];
   return {
     invalidate() {},
     render(width) {

@@ -2,7 +2,8 @@ import * as Type from "@sinclair/typebox";
 
 const closed = { additionalProperties: false };
 const text = (description: string) => Type.String({ minLength: 1, description });
-const count = (minimum: number, description: string) => Type.Integer({ minimum, maximum: 2 ** 31 - 1, description });
+const count = (minimum: number, description: string) =>
+  Type.Integer({ minimum, maximum: 2 ** 31 - 1, description });
 const rate = Type.Number({ minimum: 0 });
 
 const PriceSchema = Type.Object(
@@ -15,30 +16,47 @@ const ApiKeySchema = Type.Partial(
     value: text("The key itself."),
     env: text("The name of a variable that holds the key."),
     file: text("A file that holds the key, relative to this one."),
-    jsonPath: text("Where the key is in that file, such as auth.api_key. Leave out for plain text."),
+    jsonPath: text(
+      "Where the key is in that file, such as auth.api_key. Leave out for plain text.",
+    ),
   }),
   { ...closed, description: 'Where the backend\'s key is, such as {"env": "MY_KEY"}.' },
 );
 
 const AdvisorSchema = Type.Object({
   models: Type.Array(
-    Type.String({ pattern: "^(anthropic|openai)/.+", description: "anthropic/<model> or openai/<model>." }),
+    Type.String({
+      pattern: "^(anthropic|openai)/.+",
+      description: "anthropic/<model> or openai/<model>.",
+    }),
     { minItems: 1, description: "The models to try, in order." },
   ),
-  usdPerDay: Type.Number({ minimum: 0, description: "Dollars a day, for the advisor and priced backends together." }),
+  usdPerDay: Type.Number({
+    minimum: 0,
+    description: "Dollars a day, for the advisor and priced backends together.",
+  }),
   unpricedTokensPerDay: count(0, "Tokens a day for models that are not local and have no price."),
   callsPerSession: count(0, "Consults in one session."),
-  maxShare: Type.Number({ minimum: 0, maximum: 1, description: "The frontier share of a session's tokens, 0 to 1." }),
+  maxShare: Type.Number({
+    minimum: 0,
+    maximum: 1,
+    description: "The frontier share of a session's tokens, 0 to 1.",
+  }),
   maxInputTokens: count(1, "The size of one consult."),
   maxOutputTokens: count(16, "The size of one piece of advice."),
 });
 
 const WorkerSchema = Type.Object({
-  timeoutMs: count(1000, "The time for one job, at least 1000, not counting its wait in the queue."),
+  timeoutMs: count(
+    1000,
+    "The time for one job, at least 1000, not counting its wait in the queue.",
+  ),
   maxTurns: count(1, "Model requests in one attempt."),
   attempts: count(1, "Tries to get a write job's verify command to pass."),
   advise: Type.Boolean({ description: "Whether workers may consult the advisor." }),
-  sandbox: Type.Boolean({ description: "Whether workers get a sandbox. With none, they have no shell." }),
+  sandbox: Type.Boolean({
+    description: "Whether workers get a sandbox. With none, they have no shell.",
+  }),
 });
 
 /** `frontier.config.json` and `~/.frontier/config.json`. */
@@ -50,15 +68,25 @@ export const ConfigSchema = Type.Partial(
     }),
     baseUrl: Type.String({
       pattern: "^https?://[^@/?#\\s]+(/[^?#\\s]*)?$",
-      description: "The backend's /v1 root, such as http://127.0.0.1:8080/v1, with no password in it.",
+      description:
+        "The backend's /v1 root, such as http://127.0.0.1:8080/v1, with no password in it.",
     }),
     apiKey: ApiKeySchema,
     defaultModel: text("The model for jobs that name none."),
-    contextWindow: count(256, "The window in tokens, where the server reports none or a larger one."),
+    contextWindow: count(
+      256,
+      "The window in tokens, where the server reports none or a larger one.",
+    ),
     concurrency: count(1, "Jobs that the backend serves at once."),
     local: Type.Boolean({ description: "Whether the backend counts as local, and so as free." }),
-    piProvider: Type.String({ pattern: "^[\\w-]+$", description: "The provider that setup --apply adds to pi." }),
-    codexProfile: Type.String({ pattern: "^[\\w-]+$", description: "The profile that setup --apply adds to Codex." }),
+    piProvider: Type.String({
+      pattern: "^[\\w-]+$",
+      description: "The provider that setup --apply adds to pi.",
+    }),
+    codexProfile: Type.String({
+      pattern: "^[\\w-]+$",
+      description: "The profile that setup --apply adds to Codex.",
+    }),
     advisor: Type.Partial(AdvisorSchema, closed),
     worker: Type.Partial(WorkerSchema, closed),
     prices: Type.Record(Type.String(), PriceSchema, { description: "Prices by model name." }),

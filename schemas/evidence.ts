@@ -1,6 +1,7 @@
 import * as Type from "@sinclair/typebox";
 
-const oneOf = <T extends string>(...values: T[]) => Type.Union(values.map((value) => Type.Literal(value)));
+const oneOf = <T extends string>(...values: T[]) =>
+  Type.Union(values.map((value) => Type.Literal(value)));
 const orNull = <T extends Type.TSchema>(schema: T) => Type.Union([schema, Type.Null()]);
 const Text = Type.String();
 const Flag = Type.Boolean();
@@ -52,7 +53,12 @@ const Score = Type.Object({
 export const EvidenceSchema = Type.Object(
   {
     schema_version: Type.Literal("frontier.audit.packet.v1"),
-    audit: Type.Object({ id: Text, issued_at: Text, command: Text, network_actions: Type.Literal("NOT_RUN") }),
+    audit: Type.Object({
+      id: Text,
+      issued_at: Text,
+      command: Text,
+      network_actions: Type.Literal("NOT_RUN"),
+    }),
     target: Type.Object({
       name: Text,
       path: Text,
@@ -82,7 +88,9 @@ export const EvidenceSchema = Type.Object(
       unscored_files: Type.Record(Text, Count),
     }),
     static_score: Score,
-    live_checks: Type.Array(Type.Object({ id: Text, title: Text, status: Type.Literal("NOT_RUN"), reason: Text })),
+    live_checks: Type.Array(
+      Type.Object({ id: Text, title: Text, status: Type.Literal("NOT_RUN"), reason: Text }),
+    ),
   },
   { title: "Frontier audit evidence" },
 );

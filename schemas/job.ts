@@ -33,7 +33,9 @@ export const JobSchema = Type.Object(
     workspace: Type.String(),
     write: Type.Boolean(),
     background: Type.Boolean(),
-    runner: Type.String({ description: "The pid and start time of the process that runs the job." }),
+    runner: Type.String({
+      description: "The pid and start time of the process that runs the job.",
+    }),
     detached: Type.Boolean({ description: "That process is the job's own, and not a host." }),
     timeoutMs: Type.Integer(),
     createdAt: Type.String(),
@@ -53,7 +55,9 @@ export const JobSchema = Type.Object(
     citations: Type.Optional(Type.Object({ checked: Type.Integer(), failed: Type.Integer() })),
     notes: Type.Array(Type.String()),
     error: Type.Optional(Type.Object({ code: Type.String(), message: Type.String() })),
-    refused: Type.Optional(Type.Boolean({ description: "A rule stopped the job, and not a fault." })),
+    refused: Type.Optional(
+      Type.Boolean({ description: "A rule stopped the job, and not a fault." }),
+    ),
     verify: Type.Optional(Type.String()),
     attempts: Type.Optional(Type.Integer()),
     changes: Type.Optional(Type.Array(ChangeSchema)),

@@ -6,11 +6,16 @@ export const UsageSchema = Type.Object({
   outputTokens: Type.Integer(),
   cacheReadTokens: Type.Integer(),
   cacheWriteTokens: Type.Integer(),
-  costUsd: Type.Union([Type.Number(), Type.Null()], { description: "Null where the price is unknown." }),
+  costUsd: Type.Union([Type.Number(), Type.Null()], {
+    description: "Null where the price is unknown.",
+  }),
   estimated: Type.Boolean({ description: "The server gave no counts." }),
 });
 
-export const SideSchema = oneOf(["local", "frontier", "remote"], "remote is a worker's backend that is not local.");
+export const SideSchema = oneOf(
+  ["local", "frontier", "remote"],
+  "remote is a worker's backend that is not local.",
+);
 
 /** One line of `ledger/<day>.jsonl`: one model request, or one refusal. It holds no prompt text. */
 export const LedgerEntrySchema = Type.Object(
@@ -21,13 +26,18 @@ export const LedgerEntrySchema = Type.Object(
     session: Type.String(),
     workspace: Type.String(),
     kind: oneOf(["consult", "worker", "host"]),
-    call: Type.Optional(Type.String({ description: "The consult or job that the request served." })),
+    call: Type.Optional(
+      Type.String({ description: "The consult or job that the request served." }),
+    ),
     side: SideSchema,
     provider: Type.String(),
     model: Type.String(),
     usage: UsageSchema,
     latencyMs: Type.Integer(),
-    outcome: oneOf(["ok", "failed", "lost", "refused"], "A lost request is charged at its worst case."),
+    outcome: oneOf(
+      ["ok", "failed", "lost", "refused"],
+      "A lost request is charged at its worst case.",
+    ),
     code: Type.Optional(Type.String({ description: "Why it failed or was refused." })),
   },
   { title: "Frontier ledger entry" },

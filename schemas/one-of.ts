@@ -5,5 +5,8 @@ export function oneOf<const T extends string>(
   values: readonly T[],
   description?: string,
 ): Type.TUnsafe<T> & { type: "string" } {
-  return { ...Type.Unsafe<T>({ enum: values, ...(description && { description }) }), type: "string" };
+  return {
+    ...Type.Unsafe<T>({ enum: values, ...(description && { description }) }),
+    type: "string",
+  };
 }

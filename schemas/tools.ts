@@ -2,7 +2,8 @@
 import * as Type from "@sinclair/typebox";
 import { oneOf } from "./one-of.ts";
 
-const text = (description?: string) => Type.Optional(Type.String(description ? { description } : {}));
+const text = (description?: string) =>
+  Type.Optional(Type.String(description ? { description } : {}));
 const flag = (description: string) => Type.Optional(Type.Boolean({ description }));
 const list = (description: string) => Type.Optional(Type.Array(Type.String(), { description }));
 
@@ -27,7 +28,10 @@ export const DelegateParameters = Type.Object({
   resume: text("Job id to follow up"),
 });
 
-export const JobParameters = Type.Object({ action: oneOf(["status", "result", "cancel"]), id: text() });
+export const JobParameters = Type.Object({
+  action: oneOf(["status", "result", "cancel"]),
+  id: text(),
+});
 
 export type ConsultArguments = Type.Static<typeof ConsultParameters>;
 export type DelegateArguments = Type.Static<typeof DelegateParameters>;

@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 import { RULES } from "../adapter/audit/kit/rules.ts";
-import { sha256 } from "../adapter/hash.ts";
-import { prettyJson } from "../adapter/receipts/documents.ts";
+import { sha256 } from "../adapter/base/hash.ts";
+import { prettyJson } from "../adapter/files/documents.ts";
 
 const LOCK = "adapter/audit/audit-snapshot-lock.json";
 const { name, version } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -17,8 +17,14 @@ const files = Object.fromEntries(
 );
 const lock = prettyJson({
   canonical_sources: {
-    aar: { repository: "frontier-infra/agentcontrolplane", commit: "b6f83c603875fd2c9d613e11ff5fc186270c4606" },
-    kit: { repository: "frontier-infra/the-machine", commit: "964a5b3985024cd8d24b08e108087f2b8f4216d5" },
+    aar: {
+      repository: "frontier-infra/agentcontrolplane",
+      commit: "b6f83c603875fd2c9d613e11ff5fc186270c4606",
+    },
+    kit: {
+      repository: "frontier-infra/the-machine",
+      commit: "964a5b3985024cd8d24b08e108087f2b8f4216d5",
+    },
   },
   files,
   generated_by: "npm run sync:audit",
@@ -31,7 +37,8 @@ else if (readFileSync(LOCK, "utf8") !== lock) {
   const locked = JSON.parse(readFileSync(LOCK, "utf8")).files;
   for (const path of Object.keys({ ...locked, ...files })) {
     const difference = !locked[path] ? "extra" : !files[path] ? "missing" : "changed";
-    if (JSON.stringify(locked[path]) !== JSON.stringify(files[path])) console.error(`${difference}: ${path}`);
+    if (JSON.stringify(locked[path]) !== JSON.stringify(files[path]))
+      console.error(`${difference}: ${path}`);
   }
   console.error(`${LOCK} is out of date. If the change is meant, run npm run sync:audit.`);
   process.exitCode = 1;

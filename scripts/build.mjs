@@ -7,8 +7,8 @@ import { bundle } from "./bundle.mjs";
 
 const PROGRAMS = {
   runner: "adapter/jobs/runner.ts",
-  supervisor: "adapter/harnesses/supervisor.ts",
-  guard: "adapter/harnesses/guard.ts",
+  supervisor: "adapter/launchers/supervisor.ts",
+  guard: "adapter/launchers/guard.ts",
 };
 
 async function writeSchemas() {
@@ -29,26 +29,38 @@ async function bundlePi() {
   const apart = {
     name: "apart",
     setup: ({ onResolve }) =>
-      onResolve({ filter: new RegExp(`^\\./(${stages.join("|")})\\.ts$`) }, ({ path, resolveDir }) =>
-        resolveDir === resolve("extension") ? { path: path.replace(/ts$/, "mjs"), external: true } : undefined,
+      onResolve(
+        { filter: new RegExp(`^\\./(${stages.join("|")})\\.ts$`) },
+        ({ path, resolveDir }) =>
+          resolveDir === resolve("extension")
+            ? { path: path.replace(/ts$/, "mjs"), external: true }
+            : undefined,
       ),
   };
   const plugins = [apart];
-  await bundle("dist/pi", { index: "extension/index.ts" }, { plugins, outExtension: {}, banner: {} });
+  await bundle(
+    "dist/pi",
+    { index: "extension/index.ts" },
+    { plugins, outExtension: {}, banner: {} },
+  );
   await bundle(
     "dist/pi",
     { ...Object.fromEntries(stages.map((stage) => [stage, `extension/${stage}.ts`])), ...PROGRAMS },
     { plugins },
   );
   // With "type": "module", Node would try index.js first, and could find a second copy of pi's packages.
-  writeFileSync("dist/pi/package.json", JSON.stringify({ name: "frontier", pi: { extensions: ["./index.js"] } }));
+  writeFileSync(
+    "dist/pi/package.json",
+    JSON.stringify({ name: "frontier", pi: { extensions: ["./index.js"] } }),
+  );
 }
 
 rmSync("dist", { recursive: true, force: true });
 await writeSchemas();
 // `pi install` leaves out the compiler, and has no use for types.
 const compiler = "node_modules/typescript/bin/tsc";
-if (existsSync(compiler)) execFileSync(process.execPath, [compiler, "-p", "tsconfig.types.json"], { stdio: "inherit" });
+if (existsSync(compiler))
+  execFileSync(process.execPath, [compiler, "-p", "tsconfig.types.json"], { stdio: "inherit" });
 await bundle("dist", {
   frontier: "cli/frontier.ts",
   "frontier-audit": "cli/frontier-audit.ts",

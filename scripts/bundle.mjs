@@ -8,7 +8,13 @@ import { build } from "esbuild";
 const HEAVY = /^(execa|jsonrepair|picomatch|smol-toml|@secretlint\/.*|undici|\..*\/sdk\.ts)$/;
 
 /** @type {import("esbuild").BuildOptions} */
-const COMMON = { bundle: true, minify: true, platform: "node", target: "node20.19", mainFields: ["module", "main"] };
+const COMMON = {
+  bundle: true,
+  minify: true,
+  platform: "node",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+};
 
 /**
  * Bundles each entry into `outdir`.
@@ -32,7 +38,13 @@ export async function bundle(outdir, entryPoints, { plugins = [], ...options } =
     },
     ...options,
   });
-  await build({ ...COMMON, entryPoints: heavy, outdir, outExtension: { ".js": ".cjs" }, format: "cjs" });
+  await build({
+    ...COMMON,
+    entryPoints: heavy,
+    outdir,
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+  });
 }
 
 /**
@@ -45,9 +57,13 @@ function pastTheEntry() {
       .split(",")
       .map((name) => name.trim())
       .filter((name) => /^\w+$/.test(name));
-  const exports = [...readFileSync("adapter/index.ts", "utf8").matchAll(/export \{([^}]*)\} from "(.*)"/g)];
+  const exports = [
+    ...readFileSync("adapter/index.ts", "utf8").matchAll(/export \{([^}]*)\} from "(.*)"/g),
+  ];
   const homes = new Map(
-    exports.flatMap(([, list, path = ""]) => namesIn(list).map((name) => [name, resolve("adapter", path)])),
+    exports.flatMap(([, list, path = ""]) =>
+      namesIn(list).map((name) => [name, resolve("adapter", path)]),
+    ),
   );
   return {
     name: "past-the-entry",
@@ -59,7 +75,8 @@ function pastTheEntry() {
           (_, verb, list) =>
             namesIn(list)
               .map(
-                (name) => `${verb} { ${name} } from ${JSON.stringify(homes.get(name) ?? resolve("adapter/index.ts"))};`,
+                (name) =>
+                  `${verb} { ${name} } from ${JSON.stringify(homes.get(name) ?? resolve("adapter/index.ts"))};`,
               )
               .join(""),
         ),
@@ -84,7 +101,9 @@ function requireLate(heavy) {
         heavy[name] = path.startsWith(".") ? resolve(resolveDir, path) : path;
         return { path: `./${name}.cjs`, namespace: "late" };
       });
-      onLoad({ filter: /./, namespace: "late" }, ({ path }) => ({ contents: `module.exports = require("${path}");` }));
+      onLoad({ filter: /./, namespace: "late" }, ({ path }) => ({
+        contents: `module.exports = require("${path}");`,
+      }));
     },
   };
 }

@@ -7,8 +7,13 @@ import { TOOLS } from "../tools/definitions.ts";
 const PLUGIN = "plugins/frontier";
 const readJson = (path: string) => JSON.parse(readFileSync(path, "utf8"));
 
-if (process.argv.includes("--write")) writeFileSync(`${PLUGIN}/listing.json`, JSON.stringify(LISTING, null, 2));
-equal(readJson(`${PLUGIN}/listing.json`), LISTING, "listing.json is stale: run `npm run check -- --write`.");
+if (process.argv.includes("--write"))
+  writeFileSync(`${PLUGIN}/listing.json`, JSON.stringify(LISTING, null, 2));
+equal(
+  readJson(`${PLUGIN}/listing.json`),
+  LISTING,
+  "listing.json is stale: run `npm run check -- --write`.",
+);
 
 for (const [market, manifest, servers] of [
   [".claude-plugin", ".claude-plugin", ".mcp.json"],
@@ -18,18 +23,33 @@ for (const [market, manifest, servers] of [
   const listed = [name, plugins[0].name, plugins[0].source.path ?? plugins[0].source];
   equal(listed, ["frontier-marketplace", "frontier", `./${PLUGIN}`], `${market} lists ${listed}.`);
   const plugin = readJson(`${PLUGIN}/${manifest}/plugin.json`);
-  equal({ name: plugin.name, version: plugin.version }, LISTING.serverInfo, `${manifest} differs from package.json.`);
-  const entry = readJson(`${PLUGIN}/${servers}`).mcpServers.frontier.args[0].replace(/^\$\{\w+\}/, ".");
+  equal(
+    { name: plugin.name, version: plugin.version },
+    LISTING.serverInfo,
+    `${manifest} differs from package.json.`,
+  );
+  const entry = readJson(`${PLUGIN}/${servers}`).mcpServers.frontier.args[0].replace(
+    /^\$\{\w+\}/,
+    ".",
+  );
   ok(existsSync(`${PLUGIN}/${entry}`), `${servers} starts ${entry}, which is missing.`);
 }
 
-const hooked = new RegExp(readJson(`${PLUGIN}/hooks/hooks.json`).hooks.UserPromptExpansion[0].matcher);
+const hooked = new RegExp(
+  readJson(`${PLUGIN}/hooks/hooks.json`).hooks.UserPromptExpansion[0].matcher,
+);
 for (const path of readdirSync(PLUGIN, { recursive: true, encoding: "utf8" })) {
-  const [, kind, name] = /^(commands|agents|skills)[\\/]([\w-]+)(?:[\\/]SKILL)?\.md$/.exec(path) ?? [];
+  const [, kind, name] =
+    /^(commands|agents|skills)[\\/]([\w-]+)(?:[\\/]SKILL)?\.md$/.exec(path) ?? [];
   if (!kind) continue;
   const text = readFileSync(`${PLUGIN}/${path}`, "utf8").replaceAll("\r", "");
-  const front = /^---\n((?:[a-z-]+: (?:"[^"\n]*"|\w(?:(?!: | #).)*)\n)+)---\n/.exec(text)?.[1] ?? "";
-  match(front, /^description: /m, `${path} needs front matter of plain \`key: value\` lines, with a description.`);
+  const front =
+    /^---\n((?:[a-z-]+: (?:"[^"\n]*"|\w(?:(?!: | #).)*)\n)+)---\n/.exec(text)?.[1] ?? "";
+  match(
+    front,
+    /^description: /m,
+    `${path} needs front matter of plain \`key: value\` lines, with a description.`,
+  );
   const needed = kind === "commands" ? "disable-model-invocation: true" : `name: ${name}`;
   ok(front.split("\n").includes(needed), `${path} needs \`${needed}\`.`);
   ok(kind !== "commands" || hooked.test(`frontier:${name}`), `hooks.json does not match ${path}.`);

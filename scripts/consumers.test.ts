@@ -13,7 +13,8 @@ function run(cwd, program, ...args) {
   const { status, stdout, stderr } = spawnSync(program, args, { cwd, encoding: "utf8" });
   return { status, output: (stdout + stderr).trim() };
 }
-const npm = (action, cwd) => run(cwd, "npm", "--prefix", ROOT, "run", "-s", `${action}:consumers`, "--", ".");
+const npm = (action, cwd) =>
+  run(cwd, "npm", "--prefix", ROOT, "run", "-s", `${action}:consumers`, "--", ".");
 const checkAlone = (cwd) => run(cwd, process.execPath, "assets/generated/check-protocol-lock.mjs");
 
 test("a snapshot works alone, and both checks report changed, missing and extra files", () => {
@@ -24,7 +25,9 @@ test("a snapshot works alone, and both checks report changed, missing and extra 
   const program = `import { reduceHealth } from "./assets/generated/runtime-health.mjs";
     import { readFileSync } from "node:fs";
     console.log(reduceHealth(JSON.parse(readFileSync("${HEALTHY}"))).status);`;
-  expect(`${execFileSync(process.execPath, ["--input-type=module", "-e", program], { cwd: root })}`).toBe("pass\n");
+  expect(
+    `${execFileSync(process.execPath, ["--input-type=module", "-e", program], { cwd: root })}`,
+  ).toBe("pass\n");
   const paths = Object.keys(JSON.parse(readFileSync(join(root, LOCK), "utf8")).files);
   expect(paths).toEqual(paths.toSorted());
 
@@ -46,9 +49,15 @@ test("an edit that the lock was rewritten to cover is found from the source tree
   const lock = JSON.parse(readFileSync(join(root, LOCK), "utf8"));
   lock.files[HEALTHY].generated_sha256 = sha256("{}");
   writeFiles(root, { [HEALTHY]: "{}", [LOCK]: JSON.stringify(lock) });
-  expect(npm("check", root)).toEqual({ status: 1, output: `changed: ${HEALTHY}\nchanged: ${LOCK}` });
+  expect(npm("check", root)).toEqual({
+    status: 1,
+    output: `changed: ${HEALTHY}\nchanged: ${LOCK}`,
+  });
   writeFiles(root, { [LOCK]: "{" });
-  expect(checkAlone(root)).toEqual({ status: 1, output: expect.stringContaining(`Cannot check ${LOCK}`) });
+  expect(checkAlone(root)).toEqual({
+    status: 1,
+    output: expect.stringContaining(`Cannot check ${LOCK}`),
+  });
 });
 
 test("nothing is written to a folder that is no plugin, or through a link", () => {

@@ -9,6 +9,13 @@ if (
   !changedAt("node_modules/vitest") ||
   changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")
 ) {
-  const args = [`${process.env.npm_execpath}`, "ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"];
+  const args = [
+    `${process.env.npm_execpath}`,
+    "ci",
+    "--include=dev",
+    "--ignore-scripts",
+    "--no-audit",
+    "--no-fund",
+  ];
   execFileSync(process.execPath, args, { stdio: ["ignore", 2, 2] });
 }

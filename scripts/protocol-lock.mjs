@@ -21,7 +21,9 @@ export function findDrift(root, hashes) {
   const drift = Object.entries(hashes).flatMap(([path, hash]) => {
     const file = join(root, path);
     if (!existsSync(file)) return `missing: ${path}`;
-    return lstatSync(file).isFile() && sha256(readFileSync(file)) === hash ? [] : `changed: ${path}`;
+    return lstatSync(file).isFile() && sha256(readFileSync(file)) === hash
+      ? []
+      : `changed: ${path}`;
   });
   const present = FOLDERS.filter((folder) => existsSync(join(root, folder))).flatMap((folder) =>
     readdirSync(join(root, folder)).map((name) => `${folder}/${name}`),
@@ -33,7 +35,10 @@ if (process.argv[1] && realpathSync(process.argv[1]) === fileURLToPath(import.me
   const root = fileURLToPath(new URL("../..", import.meta.url));
   try {
     const files = Object.entries(JSON.parse(readFileSync(join(root, LOCK), "utf8")).files);
-    const drift = findDrift(root, Object.fromEntries(files.map(([path, entry]) => [path, entry.generated_sha256])));
+    const drift = findDrift(
+      root,
+      Object.fromEntries(files.map(([path, entry]) => [path, entry.generated_sha256])),
+    );
     console.log(drift.join("\n") || "The snapshot matches its lock.");
     process.exitCode = drift.length ? 1 : 0;
   } catch (error) {

@@ -65,8 +65,14 @@ export async function callTool(
     await recoverApplies();
     const args = repairArguments(given, TOOLS[name].parameters);
     const ignored = checkArguments(name, args);
-    const call = { consult_advisor: callAdvisor, delegate: callDelegate, delegate_job: callJob }[name];
-    const result = await call(args as ConsultArguments & DelegateArguments & JobArguments, host, options);
+    const call = { consult_advisor: callAdvisor, delegate: callDelegate, delegate_job: callJob }[
+      name
+    ];
+    const result = await call(
+      args as ConsultArguments & DelegateArguments & JobArguments,
+      host,
+      options,
+    );
     return { ...result, text: toPlainText(ignored + result.text) };
   } catch (error) {
     if (!(error instanceof FrontierError)) throw error;
@@ -90,24 +96,37 @@ async function callAdvisor(
   return { text: join(describeAdvice(advice)), outcome: "ok", usage: advice.usage };
 }
 
-async function callDelegate(args: DelegateArguments, host: Host, options: CallOptions): Promise<ToolResult> {
+async function callDelegate(
+  args: DelegateArguments,
+  host: Host,
+  options: CallOptions,
+): Promise<ToolResult> {
   const job = await delegate({ ...args, ...options.extra, ...toWait(options) }, host);
   return "jobId" in job ? toToolResult(job) : { text: job.error.message, outcome: job.status };
 }
 
-async function callJob({ action, id }: JobArguments, host: Host, options: CallOptions): Promise<ToolResult> {
+async function callJob(
+  { action, id }: JobArguments,
+  host: Host,
+  options: CallOptions,
+): Promise<ToolResult> {
   if (action === "status") {
     const jobs = id?.trim() ? [await getJob(id, host)] : await listJobs(host);
     return { text: describeJobs(jobs, LISTED_JOBS), outcome: "ok" };
   }
-  const job = await (action === "cancel" ? cancelJob(id, host) : waitForJob(id, host, toWait(options)));
+  const job = await (action === "cancel"
+    ? cancelJob(id, host)
+    : waitForJob(id, host, toWait(options)));
   // The session has now heard of its ending.
   if (!isActive(job)) await claimNotice(job.jobId);
   return { ...toToolResult(job), ...(action === "cancel" && { outcome: "ok" }) };
 }
 
 function toWait({ onUpdate, waitMs }: CallOptions): Pick<DelegateRequest, "waitMs" | "onProgress"> {
-  return { waitMs, onProgress: onUpdate && ((progress) => onUpdate(toPlainText(describeProgress(progress)))) };
+  return {
+    waitMs,
+    onProgress: onUpdate && ((progress) => onUpdate(toPlainText(describeProgress(progress)))),
+  };
 }
 
 function join({ body, facts }: Report): string {
@@ -127,8 +146,10 @@ function checkArguments(name: ToolName, args: Record<string, unknown>): string {
       type === "array"
         ? Array.isArray(value) && value.every((item) => typeof item === "string")
         : typeof value === type;
-    if (!fits) throw reject(`"${key}" must be ${type === "array" ? "a list of strings" : `a ${type}`}.`);
-    if (choices && !choices.includes(`${value}`)) throw reject(`"${key}" must be one of ${choices.join(", ")}.`);
+    if (!fits)
+      throw reject(`"${key}" must be ${type === "array" ? "a list of strings" : `a ${type}`}.`);
+    if (choices && !choices.includes(`${value}`))
+      throw reject(`"${key}" must be one of ${choices.join(", ")}.`);
   }
   const invented = Object.keys(args).filter((key) => !Object.hasOwn(properties, key));
   const unknown = `${name} has no parameter ${invented.map((key) => `"${key}"`).join(" or ")}`;

@@ -26,15 +26,36 @@ const LISTED_FILES = 20;
 
 /** Advice, with all that qualifies it. */
 export function describeAdvice(advice: Advice): Report {
-  const { response, provider, model, usage, latencyMs, cutOff, repeated, redacted, failures, notes } = advice;
+  const {
+    response,
+    provider,
+    model,
+    usage,
+    latencyMs,
+    cutOff,
+    repeated,
+    redacted,
+    failures,
+    notes,
+  } = advice;
   const cut =
-    cutOff && "This advice was cut off before its end. Ask a narrower question, or raise advisor.maxOutputTokens.";
+    cutOff &&
+    "This advice was cut off before its end. Ask a narrower question, or raise advisor.maxOutputTokens.";
   const passedOver =
-    failures.length > 0 && `after ${failures.map((failure) => failure.split(": ")[0]).join(" and ")} failed`;
-  const cost = repeated ? ["repeat of this session's earlier answer, at no cost"] : describeUsage(usage);
+    failures.length > 0 &&
+    `after ${failures.map((failure) => failure.split(": ")[0]).join(" and ")} failed`;
+  const cost = repeated
+    ? ["repeat of this session's earlier answer, at no cost"]
+    : describeUsage(usage);
   return {
     body: paragraphs(response, lines(cut, ...notes)),
-    facts: facts(`${provider}/${model}`, passedOver, ...cost, formatDuration(latencyMs), describeRedacted(redacted)),
+    facts: facts(
+      `${provider}/${model}`,
+      passedOver,
+      ...cost,
+      formatDuration(latencyMs),
+      describeRedacted(redacted),
+    ),
   };
 }
 
@@ -66,7 +87,8 @@ export function describeJob(job: Job, maxTokens = Infinity): Report {
       job.model,
       ...describeUsage(job.usage, job.side === "local"),
       formatDuration(job.durationMs),
-      coverage && `read ${formatCount(coverage.readLines)} of ${formatPlural(coverage.givenLines, "line")}${folded}`,
+      coverage &&
+        `read ${formatCount(coverage.readLines)} of ${formatPlural(coverage.givenLines, "line")}${folded}`,
       coverage &&
         `~${formatCount(coverage.givenTokens)} tokens given, ~${formatCount(job.returnedTokens ?? 0)} returned`,
       citations && `${citations.checked - citations.failed} of ${citations.checked} citations hold`,
@@ -76,8 +98,14 @@ export function describeJob(job: Job, maxTokens = Infinity): Report {
 }
 
 /** What an apply or an undo did. */
-export function describeApplied({ jobId, changed, applied, changes = [] }: Job & { changed: boolean }): string {
-  if (!changed) return `Nothing to do: the patch of job ${jobId} is ${applied ? "already" : "not"} applied.`;
+export function describeApplied({
+  jobId,
+  changed,
+  applied,
+  changes = [],
+}: Job & { changed: boolean }): string {
+  if (!changed)
+    return `Nothing to do: the patch of job ${jobId} is ${applied ? "already" : "not"} applied.`;
   return `${applied ? "Applied" : "Took back"} the patch of job ${jobId}: ${formatPlural(changes.length, "file")}.`;
 }
 
@@ -96,14 +124,22 @@ export function describeJobs(jobs: JobSummary[], most: number): string {
     ].join("  "),
   );
   return (
-    lines(...rows, jobs.length > shown.length && `and ${formatCount(jobs.length - shown.length)} older`) ||
-    "This workspace has no jobs."
+    lines(
+      ...rows,
+      jobs.length > shown.length && `and ${formatCount(jobs.length - shown.length)} older`,
+    ) || "This workspace has no jobs."
   );
 }
 
 /** What a job is doing, on one line. */
 export function describeProgress({ jobId, turn, activity, tokens, elapsedMs }: Progress): string {
-  return facts(`job ${jobId}`, `turn ${turn}`, `${formatCount(tokens)} tokens`, formatDuration(elapsedMs), activity);
+  return facts(
+    `job ${jobId}`,
+    `turn ${turn}`,
+    `${formatCount(tokens)} tokens`,
+    formatDuration(elapsedMs),
+    activity,
+  );
 }
 
 /** How a job went, for an exit code or an error flag. One that is still going has not failed. */
@@ -116,7 +152,15 @@ function describeState({ status, position, changes, applied }: JobSummary): stri
   return changes?.length ? `${status}, ${applied ? "applied" : "not applied"}` : status;
 }
 
-function describePatch({ jobId, changes = [], verify, verified, attempts = 0, applied, withheld }: Job): string {
+function describePatch({
+  jobId,
+  changes = [],
+  verify,
+  verified,
+  attempts = 0,
+  applied,
+  withheld,
+}: Job): string {
   if (changes.length === 0) return "";
   const files = changes
     .slice(0, LISTED_FILES)
@@ -139,7 +183,10 @@ function describePatch({ jobId, changes = [], verify, verified, attempts = 0, ap
   );
 }
 
-function describeUsage({ inputTokens, outputTokens, costUsd, estimated }: Usage, local = false): string[] {
+function describeUsage(
+  { inputTokens, outputTokens, costUsd, estimated }: Usage,
+  local = false,
+): string[] {
   const about = estimated ? "~" : "";
   return [
     `${about}${formatCount(inputTokens)} in, ${about}${formatCount(outputTokens)} out`,

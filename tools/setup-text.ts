@@ -6,5 +6,7 @@ export function describeSetup({ ready, checks, nextSteps }: SetupReport): string
     ([name, { status, summary }]) => `${status.padEnd(5)} ${name.padEnd(14)} ${summary}`,
   );
   const verdict = ready ? `Ready.${nextSteps.length > 0 ? " Optional:" : ""}` : "Not ready. Next:";
-  return toPlainText([...rows, "", verdict, ...nextSteps.map((step, at) => `${at + 1}. ${step}`)].join("\n"));
+  return toPlainText(
+    [...rows, "", verdict, ...nextSteps.map((step, at) => `${at + 1}. ${step}`)].join("\n"),
+  );
 }

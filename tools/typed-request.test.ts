@@ -5,16 +5,26 @@ import { readTypedRequest, splitFlags } from "./typed-request.ts";
 const KINDS = { write: "switch", verify: "value", file: "list" };
 
 test("flags count only before the first word", () => {
-  expect(splitFlags(`--write --verify 'npm test' --file=a --file "b c" fix --file d`, KINDS)).toEqual({
+  expect(
+    splitFlags(`--write --verify 'npm test' --file=a --file "b c" fix --file d`, KINDS),
+  ).toEqual({
     flags: { write: true, verify: "npm test", file: ["a", "b c"] },
     text: "fix --file d",
   });
-  expect(splitFlags("-- --write is broken", KINDS)).toEqual({ flags: {}, text: "--write is broken" });
+  expect(splitFlags("-- --write is broken", KINDS)).toEqual({
+    flags: {},
+    text: "--write is broken",
+  });
   expect(splitFlags("--- a/file", KINDS)).toEqual({ flags: {}, text: "--- a/file" });
 });
 
 test("a request takes the command line's spellings, and keeps apart what a model may not set", () => {
-  expect(readTypedRequest("delegate", '-m small --harness="PI" --no-apply --timeout-ms 5 --file a\nlook')).toEqual({
+  expect(
+    readTypedRequest(
+      "delegate",
+      '-m small --harness="PI" --no-apply --timeout-ms 5 --file a\nlook',
+    ),
+  ).toEqual({
     tool: "delegate",
     field: "task",
     args: { task: "look", model: "small", harness: "pi", files: ["a"] },
@@ -35,7 +45,9 @@ test.for([
   "--verify --write x",
   "--noApply x",
 ])("%s is an error that lists the flags", (typed) => {
-  expect(() => splitFlags(typed, KINDS)).toThrow("Before the text, use: --write, --verify VALUE, --file VALUE.");
+  expect(() => splitFlags(typed, KINDS)).toThrow(
+    "Before the text, use: --write, --verify VALUE, --file VALUE.",
+  );
 });
 
 test("any text after the first word stays as typed", () => {

@@ -7,7 +7,14 @@ type FlagKinds = Record<string, "switch" | "value" | "list">;
 
 const CONSULT: FlagKinds = { file: "list", context: "value", "system-prompt": "value" };
 const DELEGATE: FlagKinds = {
-  ...{ file: "list", protect: "list", write: "switch", background: "switch", "no-apply": "switch", advise: "switch" },
+  ...{
+    file: "list",
+    protect: "list",
+    write: "switch",
+    background: "switch",
+    "no-apply": "switch",
+    advise: "switch",
+  },
   ...{ verify: "value", harness: "value", model: "value", resume: "value", "timeout-ms": "value" },
 };
 const FLAG = /^(?:--(?:\s+|$)|(--[a-z][\w-]*|-m)(?:=|\s+|$))/i;
@@ -15,14 +22,25 @@ const VALUE = /^(?:"([^"]*)"|'([^']*)'|(?!--)([^\s"']\S*))(?:\s+|$)/;
 
 /** The tool call that a `/frontier:consult` or `/frontier:delegate` stands for. `field` holds the text. */
 export function readTypedRequest(name: "consult" | "delegate", typed: string) {
-  const [tool, field] = name === "delegate" ? ([name, "task"] as const) : (["consult_advisor", "question"] as const);
+  const [tool, field] =
+    name === "delegate" ? ([name, "task"] as const) : (["consult_advisor", "question"] as const);
   const { flags, text } = splitFlags(typed, name === "delegate" ? DELEGATE : CONSULT);
-  if (!text) throw new FrontierError("bad_usage", `Give the ${field}: /frontier:${name} [flags] <${field}>`);
-  const { file: files, "system-prompt": system_prompt, "no-apply": noApply, "timeout-ms": ms, advise, ...rest } = flags;
+  if (!text)
+    throw new FrontierError("bad_usage", `Give the ${field}: /frontier:${name} [flags] <${field}>`);
+  const {
+    file: files,
+    "system-prompt": system_prompt,
+    "no-apply": noApply,
+    "timeout-ms": ms,
+    advise,
+    ...rest
+  } = flags;
   const harness = rest.harness?.toString().toLowerCase();
   const timeoutMs = ms === undefined ? undefined : Number(ms) || 0;
   const extra = { noApply, advise, timeoutMs } as NonNullable<CallOptions["extra"]>;
-  const given = Object.entries({ ...rest, [field]: text, harness, system_prompt, files }).filter(([, value]) => value);
+  const given = Object.entries({ ...rest, [field]: text, harness, system_prompt, files }).filter(
+    ([, value]) => value,
+  );
   return { tool, field, args: Object.fromEntries(given), extra };
 }
 
@@ -38,12 +56,18 @@ export function splitFlags(typed: string, kinds: FlagKinds) {
     const kind = Object.hasOwn(kinds, name) && kinds[name];
     const value = kind === "switch" ? undefined : VALUE.exec(text);
     if (!kind || value === null || (!value && whole.endsWith("="))) {
-      const known = Object.entries(kinds).map(([key, takes]) => `--${key}${takes === "switch" ? "" : " VALUE"}`);
-      throw new FrontierError("bad_usage", `Cannot read ${spelling}. Before the text, use: ${known.join(", ")}.`);
+      const known = Object.entries(kinds).map(
+        ([key, takes]) => `--${key}${takes === "switch" ? "" : " VALUE"}`,
+      );
+      throw new FrontierError(
+        "bad_usage",
+        `Cannot read ${spelling}. Before the text, use: ${known.join(", ")}.`,
+      );
     }
     text = text.slice(value?.[0].length);
     const given = value?.slice(1).join("");
-    flags[name] = kind === "list" ? [flags[name] ?? [], `${given}`].flat().map(String) : (given ?? true);
+    flags[name] =
+      kind === "list" ? [flags[name] ?? [], `${given}`].flat().map(String) : (given ?? true);
   }
   return { flags, text };
 }

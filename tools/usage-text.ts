@@ -40,9 +40,15 @@ export function describeUsage(report: UsageReport, paint: Paint = (_, text) => t
       "By model",
       ...models
         .slice(0, MOST_ROWS)
-        .map((row) => `  ${label(row.model, 28)} ${row.side.padEnd(8)} ${describeSum(row, row.side === "local")}`),
+        .map(
+          (row) =>
+            `  ${label(row.model, 28)} ${row.side.padEnd(8)} ${describeSum(row, row.side === "local")}`,
+        ),
     ],
-    ["Refusals", ...Object.entries(refusals).map(([code, count]) => `  ${label(code, 28)} ${count}`)],
+    [
+      "Refusals",
+      ...Object.entries(refusals).map(([code, count]) => `  ${label(code, 28)} ${count}`),
+    ],
   ];
   const shown = tokensIn(week) > 0 ? sections : [sections[0] ?? [], sections[5] ?? []];
   const key = `${paint("local", GLYPHS.local)} local  ${paint("remote", GLYPHS.remote)} remote backend  ${paint("frontier", GLYPHS.frontier)} frontier  ^ ${aim}  ~ partly estimated`;
@@ -56,7 +62,8 @@ export function describeUsage(report: UsageReport, paint: Paint = (_, text) => t
 export function formatRatio(local: number, frontier: number, remote = 0): string {
   const all = local + frontier + remote;
   if (all === 0) return "";
-  const percent = (tokens: number) => (tokens > 0 ? Math.max(1, Math.round((100 * tokens) / all)) : 0);
+  const percent = (tokens: number) =>
+    tokens > 0 ? Math.max(1, Math.round((100 * tokens) / all)) : 0;
   const [up, apart] = [percent(frontier), percent(remote)];
   return `${Math.max(0, 100 - up - apart)}:${up}${apart > 0 ? `, ${apart}% remote` : ""}`;
 }
@@ -70,7 +77,9 @@ function describeSplit(split: Split, maxShare: number, paint: Paint): string[] {
   const sides = (["local", "frontier", "remote"] as const).filter(
     (side) => side !== "remote" || split.remote.tokens > 0,
   );
-  const share = split.hostSeen ? ratioOf(split) : `${formatPercent(split.frontierShare)} frontier, host's turns unseen`;
+  const share = split.hostSeen
+    ? ratioOf(split)
+    : `${formatPercent(split.frontierShare)} frontier, host's turns unseen`;
   return [
     `  ${drawBar(split, BAR, paint)} ${share}`,
     `  ${"^".padStart(Math.max(1, Math.round(BAR * (1 - maxShare))))} ${formatRatio(1 - maxShare, maxShare)}`,
@@ -85,7 +94,10 @@ function describeSession(row: UsageReport["sessions"][number]): string {
   return `  ${label(row.session, 14)} ${formatCount(tokensIn(row)).padStart(11)}  ${formatUsd(row.frontier.costUsd + row.remote.costUsd).padEnd(8)} ${work}`;
 }
 
-function describeSum({ tokens, costUsd, unpricedTokens, estimatedTokens }: Sum, local: boolean): string {
+function describeSum(
+  { tokens, costUsd, unpricedTokens, estimatedTokens }: Sum,
+  local: boolean,
+): string {
   const cost =
     unpricedTokens === 0
       ? formatUsd(costUsd)

@@ -1,6 +1,6 @@
+import type { Caller, Host } from "../base/host.ts";
+import { isLocalHostModel } from "../config/host-model.ts";
 import type { Config } from "../config/load.ts";
-import type { Caller, Host } from "../host.ts";
-import { isLocalHostModel } from "../ledger/host-turns.ts";
 import { findAdvisors } from "./advisors.ts";
 import type { Account } from "./ask.ts";
 

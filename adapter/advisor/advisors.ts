@@ -1,7 +1,7 @@
-import { isLoopback, toApiRoot } from "../backends/address.ts";
+import { isLoopback, toApiRoot } from "../base/address.ts";
+import { FrontierError, toProblem } from "../base/errors.ts";
+import type { Host } from "../base/host.ts";
 import { type ApiKey, keyFromEnvironment, toKey } from "../config/api-key.ts";
-import { FrontierError, toProblem } from "../errors.ts";
-import type { Host } from "../host.ts";
 
 /** A frontier model that there is a key for. */
 export interface Advisor {
@@ -20,7 +20,10 @@ export interface Advisors {
 const HOME = { anthropic: "https://api.anthropic.com", openai: "https://api.openai.com" };
 
 /** Finds a key and an address for each of `advisor.models`: in the environment, else among the host's logins. */
-export async function findAdvisors(models: string[], host: Pick<Host, "findLogin">): Promise<Advisors> {
+export async function findAdvisors(
+  models: string[],
+  host: Pick<Host, "findLogin">,
+): Promise<Advisors> {
   const ready: Advisor[] = [];
   const skipped = new Set<string>();
   for (const name of models) {
@@ -40,14 +43,23 @@ async function findAccess(provider: Advisor["provider"], host: Pick<Host, "findL
   const noKey = (why: string) => new FrontierError("no_key", `${why}. Set ${prefix}_API_KEY.`);
   if (!key) throw noKey("No key");
   if (key.value.includes("sk-ant-oat"))
-    throw noKey(`The key in ${key.source} is a subscription token, which Anthropic bars from other tools`);
+    throw noKey(
+      `The key in ${key.source} is a subscription token, which Anthropic bars from other tools`,
+    );
   // A login that the host keeps for a gateway goes to that gateway alone.
-  const gateway = login?.baseUrl?.replace(/\/(v1\/?)?$/, "") === HOME[provider] ? undefined : login?.baseUrl;
+  const gateway =
+    login?.baseUrl?.replace(/\/(v1\/?)?$/, "") === HOME[provider] ? undefined : login?.baseUrl;
   const address = gateway || process.env[`${prefix}_BASE_URL`]?.trim() || HOME[provider];
   if (!/^https?:\/\//.test(address) || !URL.canParse(address)) {
-    throw new FrontierError("bad_config", `${prefix}_BASE_URL is not an http or https address. Fix or unset it.`);
+    throw new FrontierError(
+      "bad_config",
+      `${prefix}_BASE_URL is not an http or https address. Fix or unset it.`,
+    );
   }
   if (login && !gateway && !isLoopback(address) && new URL(address).origin !== HOME[provider])
     throw noKey(`The host's login is not for the address in ${prefix}_BASE_URL`);
-  return { key, baseUrl: provider === "openai" ? toApiRoot(address) : address.replace(/(\/v1)?\/*$/, "") };
+  return {
+    key,
+    baseUrl: provider === "openai" ? toApiRoot(address) : address.replace(/(\/v1)?\/*$/, ""),
+  };
 }

@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
 import type { Usage } from "../../schemas/ledger-entry.ts";
-import { estimateTokens } from "../attachments/tokens.ts";
+import { FrontierError, Refusal } from "../base/errors.ts";
+import type { Caller } from "../base/host.ts";
 import type { Config } from "../config/load.ts";
-import { FrontierError, Refusal } from "../errors.ts";
+import { estimateTokens } from "../digest/tokens.ts";
 import { meter } from "../gate/meter.ts";
-import type { Caller } from "../host.ts";
-import { addUsage, findPrice, NO_USAGE } from "../ledger/prices.ts";
-import { askAnthropic, type Question } from "../providers/anthropic.ts";
-import { chat, type Message } from "../providers/chat.ts";
-import { RequestFailure, withRetries } from "../providers/failure.ts";
-import type { Connection, Reply } from "../providers/reply.ts";
+import { askAnthropic, type Question } from "../models/anthropic.ts";
+import { chat, type Message } from "../models/chat.ts";
+import { RequestFailure, withRetries } from "../models/failure.ts";
+import { addUsage, findPrice, NO_USAGE } from "../models/prices.ts";
+import type { Connection, Reply } from "../models/reply.ts";
 import type { Advisor, Advisors } from "./advisors.ts";
 
 /** Who pays for a consult, and under which rules. */
@@ -63,7 +63,14 @@ export async function askAdvisors(
     const maxTokens = config.advisor.maxOutputTokens * (reasonsUnseen ? REASONING_FACTOR : 1);
     const request = {
       ...options,
-      head: { ...caller, kind: "consult", call: consult.id, side: "frontier", provider, model } as const,
+      head: {
+        ...caller,
+        kind: "consult",
+        call: consult.id,
+        side: "frontier",
+        provider,
+        model,
+      } as const,
       price: findPrice(`${provider}/${model}`, config.prices),
       limits: config.advisor,
       consult,
@@ -92,11 +99,15 @@ export async function askAdvisors(
         failures,
       };
     } catch (error) {
-      if (error instanceof Refusal && failures.length > 0) error.message += ` Before that, ${failures.join(" ")}`;
+      if (error instanceof Refusal && failures.length > 0)
+        error.message += ` Before that, ${failures.join(" ")}`;
       if (!(error instanceof RequestFailure)) throw error;
       failures.push(`${provider}/${model}: ${error.message}`);
       // The provider's other models share the account and the address. A 403 may concern one model alone.
-      if (/^(credit_exhausted|unreachable|redirected)$/.test(error.code) || error.message.startsWith("HTTP 401"))
+      if (
+        /^(credit_exhausted|unreachable|redirected)$/.test(error.code) ||
+        error.message.startsWith("HTTP 401")
+      )
         closed.add(provider);
     }
   }
@@ -105,12 +116,21 @@ export async function askAdvisors(
   throw new FrontierError(code, `No advisor answered. Carry on by yourself.${causes}`);
 }
 
-async function ask(advisor: Advisor, question: Question, { signal, onText }: AskOptions, reply: Reply): Promise<void> {
+async function ask(
+  advisor: Advisor,
+  question: Question,
+  { signal, onText }: AskOptions,
+  reply: Reply,
+): Promise<void> {
   const deadline = new AbortController();
-  const late = new RequestFailure("timed_out", `No whole answer came in ${TOTAL_MS / 1000} s. Try again later.`);
+  const late = new RequestFailure(
+    "timed_out",
+    `No whole answer came in ${TOTAL_MS / 1000} s. Try again later.`,
+  );
   const timer = setTimeout(() => deadline.abort(late), TOTAL_MS);
   // Chat Completions sends nothing at all while a model reasons, so there silence is no sign of trouble.
-  const silentMs = advisor.provider === "openai" && ALWAYS_REASONS.test(advisor.model) ? 0 : SILENT_MS;
+  const silentMs =
+    advisor.provider === "openai" && ALWAYS_REASONS.test(advisor.model) ? 0 : SILENT_MS;
   const connection = {
     firstByteMs: silentMs,
     idleMs: silentMs,
@@ -121,7 +141,11 @@ async function ask(advisor: Advisor, question: Question, { signal, onText }: Ask
     signal: AbortSignal.any([signal, deadline.signal]),
   };
   try {
-    await (advisor.provider === "anthropic" ? askAnthropic : askOpenAi)(connection, question, reply);
+    await (advisor.provider === "anthropic" ? askAnthropic : askOpenAi)(
+      connection,
+      question,
+      reply,
+    );
   } finally {
     clearTimeout(timer);
   }
@@ -132,10 +156,18 @@ async function ask(advisor: Advisor, question: Question, { signal, onText }: Ask
   throw new RequestFailure("empty_reply", `The reply was empty. ${next}`);
 }
 
-function askOpenAi(connection: Connection, { model, system, prompt, maxTokens }: Question, reply: Reply) {
+function askOpenAi(
+  connection: Connection,
+  { model, system, prompt, maxTokens }: Question,
+  reply: Reply,
+) {
   const messages: Message[] = [
     { role: "system", content: system },
     { role: "user", content: prompt },
   ];
-  return chat(connection, { model, messages, extra: { max_completion_tokens: maxTokens, store: false } }, reply);
+  return chat(
+    connection,
+    { model, messages, extra: { max_completion_tokens: maxTokens, store: false } },
+    reply,
+  );
 }

@@ -1,5 +1,9 @@
 import { describe, expect, test, vi } from "vitest";
-import { advisorEnv, stoppedServer, useInstallation } from "../../conformance/support/in-process.ts";
+import {
+  advisorEnv,
+  stoppedServer,
+  useInstallation,
+} from "../../conformance/support/in-process.ts";
 import { HANG } from "../../conformance/support/scripted-server.ts";
 import { serve } from "../../conformance/support/user.ts";
 import { toEvents } from "../../conformance/support/wire-formats.ts";
@@ -10,7 +14,8 @@ import { consult } from "./consult.ts";
 const ask = { question: "Why?" };
 const ledger = () => followDay(dayOf(new Date()))();
 const models = (server) => server.requests.map(({ body }) => body.model);
-const stream = (text) => (response) => response.writeHead(200, { "content-type": "text/event-stream" }).end(text);
+const stream = (text) => (response) =>
+  response.writeHead(200, { "content-type": "text/event-stream" }).end(text);
 const anthropicError = (status, type, message = "No", more = {}) => ({
   status,
   body: { type: "error", error: { type, message, ...more } },
@@ -35,7 +40,11 @@ describe("an error from Anthropic", () => {
       anthropicError(400, "invalid_request_error", "prompt is too long"),
       "context_overflow",
     ],
-    ["no credit", anthropicError(400, "invalid_request_error", "Your credit balance is too low"), "credit_exhausted"],
+    [
+      "no credit",
+      anthropicError(400, "invalid_request_error", "Your credit balance is too low"),
+      "credit_exhausted",
+    ],
     [
       "the user's spend limit",
       anthropicError(400, "invalid_request_error", "You have reached your specified limit"),
@@ -48,7 +57,9 @@ describe("an error from Anthropic", () => {
     ["a body that is too big", anthropicError(413, "request_too_large"), "context_overflow"],
     ...["enforced", "contract"].map((kind) => [
       `the ${kind} spend cap`,
-      anthropicError(429, "rate_limit_error", "No", { details: { error_code: `${kind}_spend_limit_reached` } }),
+      anthropicError(429, "rate_limit_error", "No", {
+        details: { error_code: `${kind}_spend_limit_reached` },
+      }),
       "credit_exhausted",
     ]),
     ["a long wait", withHeaders(limited, { "retry-after": "61" }), "rate_limited"],
@@ -68,7 +79,12 @@ describe("an error from Anthropic", () => {
   ])("%s falls back with no retry", async ([, step, code]) => {
     const [anthropic, openai] = [await serve(once(step)), await serve(["fallback"])];
     const advice = await consult(ask, useInstallation({ env: advisorEnv(anthropic, openai) }));
-    expect(advice).toMatchObject({ status: "ok", response: "fallback", provider: "openai", model: "gpt-4.1" });
+    expect(advice).toMatchObject({
+      status: "ok",
+      response: "fallback",
+      provider: "openai",
+      model: "gpt-4.1",
+    });
     expect(anthropic.requests).toHaveLength(1);
     expect(ledger().map((entry) => entry.code)).toEqual([code, undefined]);
   });
@@ -80,10 +96,15 @@ describe("an error from Anthropic", () => {
     ["a server fault", anthropicError(500, "api_error")],
     ["a server timeout", anthropicError(504, "timeout_error")],
     ["being overloaded", anthropicError(529, "overloaded_error")],
-    ["being told to retry", withHeaders(anthropicError(400, "invalid_request_error"), { "x-should-retry": "true" })],
+    [
+      "being told to retry",
+      withHeaders(anthropicError(400, "invalid_request_error"), { "x-should-retry": "true" }),
+    ],
     [
       "an error event",
-      stream(`${started}event: error\ndata: {"type":"error","error":{"type":"overloaded_error"}}\n\n`),
+      stream(
+        `${started}event: error\ndata: {"type":"error","error":{"type":"overloaded_error"}}\n\n`,
+      ),
     ],
     ["a stream that ends early", stream(started)],
     ["a dropped connection", (response) => response.destroy()],
@@ -98,7 +119,9 @@ describe("an error from Anthropic", () => {
       await serve([withHeaders(limited, { "retry-after-ms": "1" })]),
       await serve(["fallback"]),
     ];
-    expect(await consult(ask, useInstallation({ env: advisorEnv(anthropic, openai) }))).toMatchObject({
+    expect(
+      await consult(ask, useInstallation({ env: advisorEnv(anthropic, openai) })),
+    ).toMatchObject({
       response: "fallback",
     });
     expect(anthropic.requests).toHaveLength(3);
@@ -106,9 +129,16 @@ describe("an error from Anthropic", () => {
 });
 
 describe("an error from OpenAI", () => {
-  const onlyOpenAi = (server) => useInstallation({ env: { ...advisorEnv(server), ANTHROPIC_API_KEY: "" } });
-  const moneyCodes = ["insufficient_quota", "credit_balance_exhausted", "organization_usage_limit_exceeded"];
-  const limitCodes = ["organization", "project", "api_key"].map((scope) => `${scope}_spend_limit_exceeded`);
+  const onlyOpenAi = (server) =>
+    useInstallation({ env: { ...advisorEnv(server), ANTHROPIC_API_KEY: "" } });
+  const moneyCodes = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "organization_usage_limit_exceeded",
+  ];
+  const limitCodes = ["organization", "project", "api_key"].map(
+    (scope) => `${scope}_spend_limit_exceeded`,
+  );
 
   test.for([
     ...[...moneyCodes, ...limitCodes].map((code) => [code, openAiError(429, { code })]),
@@ -126,7 +156,10 @@ describe("an error from OpenAI", () => {
   test.for([
     ["a retired model", openAiError(404, { code: "model_not_found" })],
     ["a content filter", { text: "half", finish: "content_filter" }],
-    ["a refusal field", stream('data: {"choices":[{"delta":{"refusal":"No"},"finish_reason":"stop"}]}\n\n')],
+    [
+      "a refusal field",
+      stream('data: {"choices":[{"delta":{"refusal":"No"},"finish_reason":"stop"}]}\n\n'),
+    ],
   ])("%s costs one attempt, and the next model answers", async ([, step]) => {
     const openai = await serve(once(step));
     expect(await consult(ask, onlyOpenAi(openai))).toMatchObject({ response: "second try" });
@@ -141,7 +174,10 @@ describe("an error from OpenAI", () => {
     ["a stream with no end", stream('data: {"choices":[{"delta":{"content":"half"}}]}\n\n')],
   ])("%s is retried", async ([, step]) => {
     const openai = await serve(once(step));
-    expect(await consult(ask, onlyOpenAi(openai))).toMatchObject({ response: "second try", model: "gpt-4.1" });
+    expect(await consult(ask, onlyOpenAi(openai))).toMatchObject({
+      response: "second try",
+      model: "gpt-4.1",
+    });
   });
 });
 
@@ -153,7 +189,13 @@ test("each provider gets its own key, in one header, and OpenAI is told not to s
     path: "/v1/messages",
     headers: { "x-api-key": "dummy-anthropic-key", "anthropic-version": "2023-06-01" },
   });
-  expect(Object.keys(anthropic.body)).toEqual(["model", "max_tokens", "system", "messages", "stream"]);
+  expect(Object.keys(anthropic.body)).toEqual([
+    "model",
+    "max_tokens",
+    "system",
+    "messages",
+    "stream",
+  ]);
   expect(anthropic.headers.authorization).toBeUndefined();
   expect(openai).toMatchObject({
     path: "/v1/chat/completions",
@@ -169,7 +211,9 @@ test("when all fail, the error gives each cause and next step, and never the key
     await serve([anthropicError(401, "authentication_error", "Bad key dummy-anthropic-key")]),
     await stoppedServer(),
   ];
-  expect((await consult(ask, useInstallation({ env: advisorEnv(anthropic, openai) }))).error.message).toBe(
+  expect(
+    (await consult(ask, useInstallation({ env: advisorEnv(anthropic, openai) }))).error.message,
+  ).toBe(
     `No advisor answered. Carry on by yourself.
 - anthropic/claude-opus-4-7: HTTP 401: Bad key <key>. Check the key.
 - openai/gpt-4.1: Cannot reach ${openai.origin} (ECONNREFUSED). Check that it is running, and the address.`,
@@ -186,8 +230,14 @@ test("with no key, the error names the variables", async () => {
 
 test("no key follows a redirect", async () => {
   const elsewhere = await serve(["stolen"]);
-  const server = await serve(({ path }) => ({ status: 307, headers: { location: elsewhere.origin + path }, body: "" }));
-  expect(await consult(ask, useInstallation({ env: advisorEnv(server) }))).toMatchObject({ status: "failed" });
+  const server = await serve(({ path }) => ({
+    status: 307,
+    headers: { location: elsewhere.origin + path },
+    body: "",
+  }));
+  expect(await consult(ask, useInstallation({ env: advisorEnv(server) }))).toMatchObject({
+    status: "failed",
+  });
   expect([...elsewhere.requests, ...elsewhere.probes]).toEqual([]);
 });
 
@@ -196,7 +246,9 @@ test("loopback ignores the proxy variables", async () => {
   const proxies = Object.fromEntries(
     ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map((name) => [name, proxy.origin]),
   );
-  expect(await consult(ask, useInstallation({ env: { ...advisorEnv(server), ...proxies } }))).toMatchObject({
+  expect(
+    await consult(ask, useInstallation({ env: { ...advisorEnv(server), ...proxies } })),
+  ).toMatchObject({
     response: "direct",
   });
   expect([...proxy.requests, ...proxy.probes]).toEqual([]);
@@ -206,8 +258,13 @@ test("a host's login serves when the environment has no key, and a subscription 
   const [server, gateway] = [await serve(["usual"]), await serve(["gateway"])];
   const host = useInstallation({ env: { ANTHROPIC_BASE_URL: server.origin } });
   const withLogin = (login) =>
-    consult(ask, { ...host, findLogin: async (provider) => (provider === "anthropic" ? login : undefined) });
-  expect(await withLogin({ apiKey: "held-by-the-host", baseUrl: "https://api.anthropic.com" })).toMatchObject({
+    consult(ask, {
+      ...host,
+      findLogin: async (provider) => (provider === "anthropic" ? login : undefined),
+    });
+  expect(
+    await withLogin({ apiKey: "held-by-the-host", baseUrl: "https://api.anthropic.com" }),
+  ).toMatchObject({
     response: "usual",
   });
   expect(await withLogin({ apiKey: "held-for-a-gateway", baseUrl: gateway.origin })).toMatchObject({
@@ -230,7 +287,11 @@ test("cached tokens are counted apart and priced by each maker's rule", async ()
   const anthropic = stream(
     `data: ${JSON.stringify({ type: "message_start", message: { usage } })}\n\n${events.join("")}`,
   );
-  const counts = { prompt_tokens: 1100, completion_tokens: 50, prompt_tokens_details: { cached_tokens: 1000 } };
+  const counts = {
+    prompt_tokens: 1100,
+    completion_tokens: 50,
+    prompt_tokens_details: { cached_tokens: 1000 },
+  };
   const openai = {
     status: 200,
     body: { choices: [{ message: { content: "ok" }, finish_reason: "stop" }], usage: counts },
@@ -246,16 +307,27 @@ test("cached tokens are counted apart and priced by each maker's rule", async ()
     estimated: false,
   });
   vi.stubEnv("ANTHROPIC_API_KEY", "");
-  expect((await consult(ask, host)).usage).toMatchObject({ inputTokens: 1100, cacheReadTokens: 1000, costUsd: 0.0011 });
+  expect((await consult(ask, host)).usage).toMatchObject({
+    inputTokens: 1100,
+    cacheReadTokens: 1000,
+    costUsd: 0.0011,
+  });
 });
 
 test("missing counts are estimated and marked, and a cut-off answer says so", async () => {
   const server = await serve([{ text: "The first half", finish: "length", usage: null }]);
   const advice = await consult(
     ask,
-    useInstallation({ env: advisorEnv(server), config: { advisor: { models: ["openai/gpt-4.1"] } } }),
+    useInstallation({
+      env: advisorEnv(server),
+      config: { advisor: { models: ["openai/gpt-4.1"] } },
+    }),
   );
-  expect(advice).toMatchObject({ response: "The first half", cutOff: true, usage: { estimated: true } });
+  expect(advice).toMatchObject({
+    response: "The first half",
+    cutOff: true,
+    usage: { estimated: true },
+  });
   expect(advice.usage.costUsd).toBeGreaterThan(0);
 });
 
@@ -265,13 +337,21 @@ test("cancelling stops the request, tries no other model, and is charged", async
     stop.abort();
     return HANG;
   });
-  const advice = await consult(ask, { ...useInstallation({ env: advisorEnv(server) }), signal: stop.signal });
-  expect(advice).toEqual({ status: "failed", error: { code: "cancelled", message: "The consult was cancelled." } });
+  const advice = await consult(ask, {
+    ...useInstallation({ env: advisorEnv(server) }),
+    signal: stop.signal,
+  });
+  expect(advice).toEqual({
+    status: "failed",
+    error: { code: "cancelled", message: "The consult was cancelled." },
+  });
   expect(server.requests).toHaveLength(1);
   expect(ledger()[0].usage.costUsd).toBeGreaterThan(0);
 });
 
-test("a stream that never ends meets the total deadline, and the next model answers", async ({ onTestFinished }) => {
+test("a stream that never ends meets the total deadline, and the next model answers", async ({
+  onTestFinished,
+}) => {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
   onTestFinished(() => void vi.useRealTimers());
   const opening = toEvents("/messages", { text: "slow" }).slice(0, 3).join("");
@@ -300,7 +380,10 @@ test("an identical request in one session is answered once, also when both are a
 test("the user may allow one refused call, and no more", async () => {
   const server = await serve(["advice"]);
   const answers = [false, true];
-  const host = useInstallation({ env: advisorEnv(server), config: { advisor: { callsPerSession: 0 } } });
+  const host = useInstallation({
+    env: advisorEnv(server),
+    config: { advisor: { callsPerSession: 0 } },
+  });
   const confirm = async () => answers.pop();
   expect(await consult(ask, { ...host, confirm })).toMatchObject({ status: "ok" });
   expect(await consult(ask, { ...host, confirm })).toMatchObject({
@@ -315,7 +398,8 @@ test("a log that is too large is folded, and source that is too large is refused
   const lines = (make) => Array.from({ length: 5000 }, (_, at) => make(at)).join("\n");
   const files = {
     "ci.log": lines(
-      (at) => `2027-01-02T10:00:${at % 60}Z ${at === 2500 ? "ERROR disk full" : `INFO request ${at} ok`}`,
+      (at) =>
+        `2027-01-02T10:00:${at % 60}Z ${at === 2500 ? "ERROR disk full" : `INFO request ${at} ok`}`,
     ),
     "big.js": lines((at) => `export const value${at} = compute(${at});`),
   };
@@ -334,7 +418,9 @@ test("a log that is too large is folded, and source that is too large is refused
 
 test("a workspace cannot lift maxShare by calling the session's model not local", async () => {
   const server = await serve(["advice"]);
-  const files = { "frontier.config.json": JSON.stringify({ baseUrl: server.baseUrl, local: false }) };
+  const files = {
+    "frontier.config.json": JSON.stringify({ baseUrl: server.baseUrl, local: false }),
+  };
   const model = { id: "small", baseUrl: server.baseUrl };
   const host = { ...useInstallation({ env: advisorEnv(server), files }), session: "s", model };
   for (const question of ["1", "2", "3"]) await consult({ question }, host);
@@ -343,10 +429,15 @@ test("a workspace cannot lift maxShare by calling the session's model not local"
 
 test("a host's login is not given to another company's address in the environment", async () => {
   useInstallation({ env: { OPENAI_BASE_URL: "https://models.example.test/v1" } });
-  const findLogin = async () => ({ apiKey: "held-by-the-host", baseUrl: "https://api.openai.com/v1" });
+  const findLogin = async () => ({
+    apiKey: "held-by-the-host",
+    baseUrl: "https://api.openai.com/v1",
+  });
   expect(await findAdvisors(["openai/gpt-4.1"], { findLogin })).toEqual({
     ready: [],
-    skipped: ["openai: The host's login is not for the address in OPENAI_BASE_URL. Set OPENAI_API_KEY."],
+    skipped: [
+      "openai: The host's login is not for the address in OPENAI_BASE_URL. Set OPENAI_API_KEY.",
+    ],
   });
 });
 
@@ -355,7 +446,12 @@ test("a gateway that answers Anthropic's request whole, and not as a stream, is 
     { type: "thinking", thinking: "" },
     { type: "text", text: "whole" },
   ];
-  const body = { type: "message", content, stop_reason: "end_turn", usage: { input_tokens: 10, output_tokens: 5 } };
+  const body = {
+    type: "message",
+    content,
+    stop_reason: "end_turn",
+    usage: { input_tokens: 10, output_tokens: 5 },
+  };
   const server = await serve([{ status: 200, body }]);
   expect(await consult(ask, useInstallation({ env: advisorEnv(server) }))).toMatchObject({
     response: "whole",
@@ -375,7 +471,9 @@ test("a model that reasons unseen has the whole deadline, and is charged its cap
   const server = await serve([() => void vi.advanceTimersByTime(300_000)]);
   const config = { advisor: { models: ["openai/gpt-6.2-sol"] } };
   const { error } = await consult(ask, useInstallation({ config, env: advisorEnv(server) }));
-  expect(ledger()).toMatchObject([{ code: "timed_out", usage: { outputTokens: 16_384, estimated: true } }]);
+  expect(ledger()).toMatchObject([
+    { code: "timed_out", usage: { outputTokens: 16_384, estimated: true } },
+  ]);
   expect(error.message).toContain("No whole answer came in 300 s");
 });
 
@@ -383,7 +481,10 @@ test("a stream that breaks while a model reasons unseen is charged its cap", asy
   const server = await serve(once(stream("")));
   const config = { advisor: { models: ["openai/gpt-6.2-sol"] } };
   await consult(ask, useInstallation({ config, env: advisorEnv(server) }));
-  expect(ledger()[0]).toMatchObject({ code: "broken_stream", usage: { outputTokens: 16_384, estimated: true } });
+  expect(ledger()[0]).toMatchObject({
+    code: "broken_stream",
+    usage: { outputTokens: 16_384, estimated: true },
+  });
 });
 
 describe.for(["anthropic/claude-opus-4-7", "openai/gpt-4.1"])("a whole answer from %s", (model) => {
@@ -393,16 +494,24 @@ describe.for(["anthropic/claude-opus-4-7", "openai/gpt-4.1"])("a whole answer fr
   ])("is kept, and paid for once, when the connection then %s", async ([, end]) => {
     const server = await serve(({ path }) => (response) => {
       response.writeHead(200, { "content-type": "text/event-stream" });
-      response.write(toEvents(path, { text: "whole", usage: { input: 10, output: 1 } }).join(""), () => end(response));
+      response.write(
+        toEvents(path, { text: "whole", usage: { input: 10, output: 1 } }).join(""),
+        () => end(response),
+      );
     });
-    const host = useInstallation({ config: { advisor: { models: [model] } }, env: advisorEnv(server) });
+    const host = useInstallation({
+      config: { advisor: { models: [model] } },
+      env: advisorEnv(server),
+    });
     expect(await consult(ask, host)).toMatchObject({ response: "whole" });
     expect(ledger()).toMatchObject([{ outcome: "ok" }]);
   });
 });
 
 test("a web page in place of a reply is tried once, costs nothing, and points to the base URL", async () => {
-  const server = await serve([{ status: 200, headers: { "content-type": "text/html" }, body: "<p>Sign in" }]);
+  const server = await serve([
+    { status: 200, headers: { "content-type": "text/html" }, body: "<p>Sign in" },
+  ]);
   const config = { advisor: { models: ["openai/gpt-4.1"] } };
   const { error } = await consult(ask, useInstallation({ config, env: advisorEnv(server) }));
   expect(error.message).toContain("The server sent a web page, not a reply. Check the base URL.");
@@ -419,7 +528,10 @@ test.for([
 
 test("the backend's key does not reach the advisor", async () => {
   const server = await serve(["Yes."]);
-  const host = useInstallation({ config: { apiKey: { value: "dummy-gateway" } }, env: advisorEnv(server) });
+  const host = useInstallation({
+    config: { apiKey: { value: "dummy-gateway" } },
+    env: advisorEnv(server),
+  });
   await consult({ question: "Why is dummy-gateway rejected?" }, host);
   expect(server.requests[0].last).toBe("Why is [REDACTED] rejected?");
 });
@@ -427,7 +539,9 @@ test("the backend's key does not reach the advisor", async () => {
 test("a real stream that is labelled as a web page is an answer", async () => {
   const body = toEvents("/messages", { text: "whole", usage: { input: 10, output: 1 } }).join("");
   const server = await serve([{ status: 200, headers: { "content-type": "text/html" }, body }]);
-  expect(await consult(ask, useInstallation({ env: advisorEnv(server) }))).toMatchObject({ response: "whole" });
+  expect(await consult(ask, useInstallation({ env: advisorEnv(server) }))).toMatchObject({
+    response: "whole",
+  });
 });
 
 test("an error that the server reports is not charged as unseen reasoning", async () => {

@@ -1,17 +1,18 @@
 import { join } from "node:path";
-import { prepareInput, renderInput } from "../attachments/input.ts";
-import { type Attachment, resolveAttachments } from "../attachments/resolve.ts";
-import { estimateTokens } from "../attachments/tokens.ts";
+import { FrontierError, Refusal } from "../base/errors.ts";
+import { formatCount } from "../base/format.ts";
+import { sha256 } from "../base/hash.ts";
+import { type Host, identifyCaller, isNamedSession } from "../base/host.ts";
 import { resolveApiKey } from "../config/api-key.ts";
 import { loadConfig } from "../config/load.ts";
-import { FrontierError, Refusal } from "../errors.ts";
-import { formatCount } from "../format.ts";
+import { prepareInput, renderInput } from "../digest/input.ts";
+import { estimateTokens } from "../digest/tokens.ts";
+import { reachOf } from "../files/paths.ts";
+import { type Attachment, resolveAttachments } from "../files/resolve.ts";
 import { admit, type NotDone, toNotDone } from "../gate/admit.ts";
 import { underHalt } from "../gate/halt.ts";
-import { sha256 } from "../hash.ts";
-import { type Host, identifyCaller, isNamedSession, reachOf } from "../host.ts";
 import { sessionFolder } from "../ledger/ledger.ts";
-import { NO_USAGE } from "../ledger/prices.ts";
+import { NO_USAGE } from "../models/prices.ts";
 import { redact } from "../secrets/redact.ts";
 import { readRecord, writeRecord } from "../state/files.ts";
 import { inQueue } from "../state/queue.ts";
@@ -54,7 +55,10 @@ export async function consult(request: ConsultRequest, host: Host): Promise<Advi
       throw new FrontierError("bad_request", "The question is empty. Say what you need advice on.");
     admit();
     const config = await loadConfig(caller.workspace);
-    const { attachments, notes } = await resolveAttachments(request.files ?? [], reachOf(host, caller));
+    const { attachments, notes } = await resolveAttachments(
+      request.files ?? [],
+      reachOf(host, caller),
+    );
     if (request.piped) attachments.push({ name: "stdin", path: request.piped });
     const account = await openAccount(caller, config, host);
     const cancelled = new FrontierError("cancelled", "The consult was cancelled.");
@@ -84,7 +88,12 @@ export async function advise(
 ): Promise<Advice> {
   const startedAt = Date.now();
   const { caller, config, advisors } = account;
-  const written = await writePrompt(request, attachments, config.advisor.maxInputTokens, options.signal);
+  const written = await writePrompt(
+    request,
+    attachments,
+    config.advisor.maxInputTokens,
+    options.signal,
+  );
   // A backend's key that cannot be found is no reason to refuse advice.
   const backendKey = config.apiKey && (await resolveApiKey(config.apiKey).catch(() => undefined));
   const keys = [...advisors.ready.map(({ key }) => key.value), backendKey?.value ?? ""];
@@ -98,9 +107,12 @@ export async function advise(
     redacted: system.count + prompt.count,
     notes: written.notes,
   });
-  if (!isNamedSession(caller.session)) return finish(await askAdvisors(account, text, options), false);
+  if (!isNamedSession(caller.session))
+    return finish(await askAdvisors(account, text, options), false);
 
-  const hash = sha256(JSON.stringify([caller.session, text, config.advisor.models, config.advisor.maxOutputTokens]));
+  const hash = sha256(
+    JSON.stringify([caller.session, text, config.advisor.models, config.advisor.maxOutputTokens]),
+  );
   const path = join(sessionFolder(caller.session), "advice", `${hash}.json`);
   // Twins asked at the same moment share a queue, so that the second finds the first one's answer.
   return inQueue(`advice-${hash.slice(0, 2)}`, options, async () => {
@@ -112,17 +124,31 @@ export async function advise(
   });
 }
 
-async function writePrompt(request: ConsultRequest, attachments: Attachment[], limit: number, signal: AbortSignal) {
+async function writePrompt(
+  request: ConsultRequest,
+  attachments: Attachment[],
+  limit: number,
+  signal: AbortSignal,
+) {
   const system = request.systemPrompt?.trim() ? request.systemPrompt : SYSTEM_PROMPT;
-  const asked = request.context ? `Context:\n${request.context}\n\nQuestion:\n${request.question}` : request.question;
+  const asked = request.context
+    ? `Context:\n${request.context}\n\nQuestion:\n${request.question}`
+    : request.question;
   const askedTokens = estimateTokens(system) + estimateTokens(asked);
   const input = await prepareInput(attachments, { budgetTokens: limit - askedTokens, signal });
   if (askedTokens + input.tokens > limit) {
-    const folded = input.foldedLines > 0 ? ` (${formatCount(askedTokens + input.givenTokens)} before folding)` : "";
+    const folded =
+      input.foldedLines > 0
+        ? ` (${formatCount(askedTokens + input.givenTokens)} before folding)`
+        : "";
     throw new Refusal(
       "input_too_large",
       `This consult is about ${formatCount(askedTokens + input.tokens)} tokens${folded}, over the ${formatCount(limit)} of advisor.maxInputTokens. Attach less, or have delegate reduce the input first.`,
     );
   }
-  return { system, prompt: attachments.length > 0 ? `${renderInput(input)}\n\n${asked}` : asked, notes: input.notes };
+  return {
+    system,
+    prompt: attachments.length > 0 ? `${renderInput(input)}\n\n${asked}` : asked,
+    notes: input.notes,
+  };
 }

@@ -1,19 +1,25 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { FrontierError, hasCode } from "../errors.ts";
-import { sha256 } from "../hash.ts";
+import { FrontierError, hasCode } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import { git, splitPaths } from "../files/git.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
-import { git, splitPaths } from "../workspace/git.ts";
 import lock from "./audit-snapshot-lock.json" with { type: "json" };
 import { scanFiles } from "./kit/scan.ts";
 
-const PINNED = { "core.abbrev": "auto", "diff.suppressBlankEmpty": "false", "diff.renameLimit": "1000" };
+const PINNED = {
+  "core.abbrev": "auto",
+  "diff.suppressBlankEmpty": "false",
+  "diff.renameLimit": "1000",
+};
 // Plumbing prints what `git diff` prints by default, but reads no display settings and starts no diff driver.
-const DIFF = "-c core.quotePath=true diff-index --binary -M --indent-heuristic --ignore-submodules=untracked".split(
-  " ",
-);
-const STATUS = "status --porcelain=v1 -z --renames --untracked-files=normal --ignore-submodules=none".split(" ");
+const DIFF =
+  "-c core.quotePath=true diff-index --binary -M --indent-heuristic --ignore-submodules=untracked".split(
+    " ",
+  );
+const STATUS =
+  "status --porcelain=v1 -z --renames --untracked-files=normal --ignore-submodules=none".split(" ");
 
 /** Scans `target` and records the state of the repository at `root`. Both are real paths. Runs none of its code. */
 export async function inspectRepository(root: string, target: string) {
@@ -82,9 +88,13 @@ async function findFilters(root: string): Promise<string[]> {
 }
 
 /** A link counts by its text. A secret file gets no hash, against which a short secret could be guessed. */
-async function measure(path: string, isSecret: boolean): Promise<{ bytes: number; sha256: string | null }> {
+async function measure(
+  path: string,
+  isSecret: boolean,
+): Promise<{ bytes: number; sha256: string | null }> {
   const stats = lstatSync(path, { throwIfNoEntry: false });
-  if (stats?.isSymbolicLink()) return { bytes: stats.size, sha256: sha256(readlinkSync(path, "buffer")) };
+  if (stats?.isSymbolicLink())
+    return { bytes: stats.size, sha256: sha256(readlinkSync(path, "buffer")) };
   if (!stats?.isFile() || isSecret) return { bytes: 0, sha256: null };
   const hash = createHash("sha256");
   for await (const chunk of createReadStream(path)) hash.update(chunk);

@@ -1,6 +1,6 @@
-import { FrontierError } from "../errors.ts";
-import { sha256 } from "../hash.ts";
-import { prettyJson } from "../receipts/documents.ts";
+import { FrontierError } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import { prettyJson } from "../files/documents.ts";
 import lock from "./audit-snapshot-lock.json" with { type: "json" };
 import { RULES } from "./kit/rules.ts";
 

@@ -1,9 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { lstatSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { FrontierError } from "../errors.ts";
-import { unlessMissing } from "../state/files.ts";
-import { isInside } from "../workspace/root.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { FrontierError } from "../base/errors.ts";
+import { isInside } from "../base/root.ts";
 
 /** The real path of the absolute path `out`, which need not exist yet. Refuses one inside the repository. */
 export function resolveOutput(out: string, root: string): string {
@@ -11,7 +19,10 @@ export function resolveOutput(out: string, root: string): string {
   while (!unlessMissing(() => lstatSync(existing))) existing = dirname(existing);
   const real = unlessMissing(() => realpathSync.native(existing));
   if (!real || !lstatSync(real).isDirectory()) {
-    throw new FrontierError("bad_output", `${existing} is not a folder. Name another place with --out.`);
+    throw new FrontierError(
+      "bad_output",
+      `${existing} is not a folder. Name another place with --out.`,
+    );
   }
   const folder = join(real, relative(existing, out));
   if (!isInside(root, folder)) return folder;
@@ -21,8 +32,10 @@ export function resolveOutput(out: string, root: string): string {
 
 /** Writes the files in order, once no earlier signature is left. Renaming replaces a link and never follows it. */
 export function writeOutput(folder: string, files: Record<string, string>): void {
-  const holds = (name: string) => lstatSync(join(folder, name), { throwIfNoEntry: false })?.isFile();
-  const isPacket = () => readFileSync(join(folder, "evidence.json")).includes('"frontier.audit.packet.');
+  const holds = (name: string) =>
+    lstatSync(join(folder, name), { throwIfNoEntry: false })?.isFile();
+  const isPacket = () =>
+    readFileSync(join(folder, "evidence.json")).includes('"frontier.audit.packet.');
   if (holds("evidence.json") ? !isPacket() : holds("aar.json")) {
     const held = `${folder} holds a receipt or evidence that no audit wrote`;
     throw new FrontierError("bad_output", `${held}. Name another place with --out.`);

@@ -1,13 +1,20 @@
 import type { Evidence, Row, Score } from "../../schemas/evidence.ts";
-import { printableLine } from "../receipts/printable.ts";
+import { printableLine } from "../base/format.ts";
 
 /** `evidence.md`: the packet for people. */
 export function renderEvidence(
   { audit, target, preflight, ...evidence }: Evidence,
   signer: string | undefined,
 ): string {
-  const unscored = Object.entries(preflight.unscored_files).map(([reason, count]) => `${count} ${reason}`);
-  const hashes = ["status_sha256", "tracked_diff_sha256", "staged_diff_sha256", "scored_sha256"] as const;
+  const unscored = Object.entries(preflight.unscored_files).map(
+    ([reason, count]) => `${count} ${reason}`,
+  );
+  const hashes = [
+    "status_sha256",
+    "tracked_diff_sha256",
+    "staged_diff_sha256",
+    "scored_sha256",
+  ] as const;
   return [
     `# Audit of ${literal(target.name)}`,
     `${audit.id}, ${audit.issued_at}, ${evidence.schema_version}`,
@@ -18,7 +25,9 @@ export function renderEvidence(
       ...hashes.map((name) => `${name}: ${preflight[name]}`),
       `Files scored: ${preflight.scored_files}. Not scored: ${unscored.join(", ") || "none"}`,
     ]),
-    section("Live checks", [`NOT_RUN, all ${evidence.live_checks.length}. They are listed at the end.`]),
+    section("Live checks", [
+      `NOT_RUN, all ${evidence.live_checks.length}. They are listed at the end.`,
+    ]),
     section("Signature", [
       signer
         ? `${literal(signer)} signed evidence.json, not this page. That attests only that this scan ran.`
@@ -31,7 +40,10 @@ export function renderEvidence(
 /** `kit-packet.md`: the score for people. */
 export function renderScore(score: Score): string {
   const heading = section(`Static candidate: ${score.static_candidate_level_name}`, score.notices);
-  const rows = section("Static rows", score.rows.filter((row) => row.status !== "NOT_RUN").map(renderRow));
+  const rows = section(
+    "Static rows",
+    score.rows.filter((row) => row.status !== "NOT_RUN").map(renderRow),
+  );
   const tally = Object.entries(score.tally).map(([level, counts]) => {
     return `${level}: ${Object.entries(counts)
       .map(([status, count]) => `${count} ${status}`)

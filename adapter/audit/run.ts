@@ -2,13 +2,13 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import type { Evidence, Score } from "../../schemas/evidence.ts";
-import { FrontierError } from "../errors.ts";
-import { sha256 } from "../hash.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { FrontierError } from "../base/errors.ts";
+import { printableLine } from "../base/format.ts";
+import { sha256 } from "../base/hash.ts";
+import { findWorkspace } from "../base/root.ts";
+import { prettyJson } from "../files/documents.ts";
 import { canonicalBytes } from "../protocol/aar-sign.ts";
-import { prettyJson } from "../receipts/documents.ts";
-import { printableLine } from "../receipts/printable.ts";
-import { unlessMissing } from "../state/files.ts";
-import { findWorkspace } from "../workspace/root.ts";
 import { inspectRepository } from "./binding.ts";
 import { scoreHits } from "./kit/score.ts";
 import { checkLock } from "./lock.ts";
@@ -30,11 +30,15 @@ export interface AuditOptions {
 export async function runAudit(options: AuditOptions) {
   const { subject, signing } = options;
   if (subject !== undefined && !/^did:\w+:\S+$/.test(subject)) {
-    throw new FrontierError("bad_subject", `The subject "${subject}" is not a DID. Write it like did:web:example.com.`);
+    throw new FrontierError(
+      "bad_subject",
+      `The subject "${subject}" is not a DID. Write it like did:web:example.com.`,
+    );
   }
   const out = resolveOutput(resolve(options.out), findWorkspace(options.target));
   const evidence = await collectEvidence(options);
-  const signed = signing && (await import("./sign.ts")).signEvidence(evidence, { ...signing, subject });
+  const signed =
+    signing && (await import("./sign.ts")).signEvidence(evidence, { ...signing, subject });
   const score = evidence.static_score;
   writeOutput(out, {
     "kit-score.json": prettyJson(JSON.parse(canonicalBytes(score).toString())),
@@ -45,15 +49,26 @@ export async function runAudit(options: AuditOptions) {
   });
   const lines = [
     `Static candidate: ${score.static_candidate_level_name} (files scored: ${evidence.preflight.scored_files})`,
-    score.classification_reason || `Blockers: ${score.blockers.map((row) => row.obligation.id).join(", ")}`,
+    score.classification_reason ||
+      `Blockers: ${score.blockers.map((row) => row.obligation.id).join(", ")}`,
     `${score.notices[0]}`,
     `Report: ${join(out, "evidence.md")} (${signed ? `from evidence.json, which ${signed.signer} signed` : "not signed"})`,
   ];
   const text = lines.map(printableLine).join("\n");
-  return { staticLevel: score.static_candidate_level, score: score.static_candidate_level_name, out, text };
+  return {
+    staticLevel: score.static_candidate_level,
+    score: score.static_candidate_level_name,
+    out,
+    text,
+  };
 }
 
-async function collectEvidence({ name, shape = "auto", subject, ...options }: AuditOptions): Promise<Evidence> {
+async function collectEvidence({
+  name,
+  shape = "auto",
+  subject,
+  ...options
+}: AuditOptions): Promise<Evidence> {
   const lock = checkLock();
   const root = findWorkspace(options.target);
   const target = realpathSync.native(options.target);
@@ -65,7 +80,9 @@ async function collectEvidence({ name, shape = "auto", subject, ...options }: Au
     const real = (path: string) => unlessMissing(() => realpathSync.native(path)) ?? path;
     const keys = [real(signKey), join(real(dirname(signKey)), basename(signKey))].map(inRepository);
     const hide = (path: string) => (keys.includes(path) ? "(signing key)" : path);
-    preflight.status_entries = preflight.status_entries.map((entry) => hide(entry.slice(0, 3) + hide(entry.slice(3))));
+    preflight.status_entries = preflight.status_entries.map((entry) =>
+      hide(entry.slice(0, 3) + hide(entry.slice(3))),
+    );
     for (const file of preflight.untracked_files) file.path = hide(file.path);
   }
   const score = await scoreHits(hits, shape, name ?? basename(target), inRepository(target));

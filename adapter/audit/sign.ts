@@ -1,13 +1,13 @@
 import { basename } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import type { Evidence } from "../../schemas/evidence.ts";
-import { FrontierError } from "../errors.ts";
-import { sha256 } from "../hash.ts";
+import { FrontierError } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import { prettyJson, readJsonDocument } from "../files/documents.ts";
+import { describeVerification } from "../protocol/aar-report.ts";
 import { canonicalHash, signReceipt } from "../protocol/aar-sign.ts";
 import { verifyReceipt } from "../protocol/aar-verify.ts";
-import { prettyJson, readJsonDocument } from "../receipts/documents.ts";
-import { readSigningKey } from "../receipts/identity.ts";
-import { describeVerification } from "../receipts/verify.ts";
+import { readSigningKey } from "../state/identity.ts";
 
 export const AUDIT_QUERY = "frontier-audit run --local-static";
 
@@ -32,9 +32,17 @@ export function signEvidence(evidence: Evidence, options: SigningOptions) {
   const { audit, target, preflight, static_score: score } = evidence;
   const hash = sha256(prettyJson(evidence));
   const level = score.static_candidate_level_name;
-  const response = { evidence_packet_sha256: hash, path: "evidence.json", static_candidate_level_name: level };
+  const response = {
+    evidence_packet_sha256: hash,
+    path: "evidence.json",
+    static_candidate_level_name: level,
+  };
   const asked = { query: AUDIT_QUERY, observed_at: audit.issued_at };
-  const check = { source: response.path, ...asked, response_sha256: canonicalHash({ ...asked, response }) };
+  const check = {
+    source: response.path,
+    ...asked,
+    response_sha256: canonicalHash({ ...asked, response }),
+  };
   const unsigned = {
     aar: "0.02",
     subject: target.subject,
@@ -65,10 +73,17 @@ export function signEvidence(evidence: Evidence, options: SigningOptions) {
     signed_payload_sha256: hash,
     verification: { status: "PASS", output },
   };
-  const files = { "aar.json": prettyJson(record), "aar-verify.txt": output, "signature.json": prettyJson(summary) };
+  const files = {
+    "aar.json": prettyJson(record),
+    "aar-verify.txt": output,
+    "signature.json": prettyJson(summary),
+  };
   return { signer, files };
 }
 
 function cannotSign(reason: string): FrontierError {
-  return new FrontierError("cannot_sign", `${reason} Nothing was written. Correct the signing flags, then retry.`);
+  return new FrontierError(
+    "cannot_sign",
+    `${reason} Nothing was written. Correct the signing flags, then retry.`,
+  );
 }

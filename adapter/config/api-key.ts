@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import type { ConfigFile } from "../../schemas/config.ts";
-import { decodeText } from "../attachments/text.ts";
-import { FrontierError } from "../errors.ts";
-import { unlessMissing } from "../state/files.ts";
+import { decodeText } from "../base/decode.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { FrontierError } from "../base/errors.ts";
 
 /** A key, and where it came from in words that are safe to show. */
 export interface ApiKey {
@@ -14,11 +14,18 @@ export interface ApiKey {
 export async function resolveApiKey(setting: NonNullable<ConfigFile["apiKey"]>): Promise<ApiKey> {
   const { value, env, file, jsonPath } = setting;
   const key =
-    toKey(value, "the config") ?? (env && keyFromEnvironment(env)) ?? (file && (await keyFromFile(file, jsonPath)));
+    toKey(value, "the config") ??
+    (env && keyFromEnvironment(env)) ??
+    (file && (await keyFromFile(file, jsonPath)));
   if (key) return key;
-  const reasons = [env && `${env} is not set`, file && `${file} holds no key${jsonPath ? ` at ${jsonPath}` : ""}`];
-  const reason = reasons.filter(Boolean).join(", and ") || 'it has none of "value", "env" and "file"';
-  const hint = env && env !== "FRONTIER_API_KEY" ? ' Under Codex, use FRONTIER_API_KEY or "file".' : "";
+  const reasons = [
+    env && `${env} is not set`,
+    file && `${file} holds no key${jsonPath ? ` at ${jsonPath}` : ""}`,
+  ];
+  const reason =
+    reasons.filter(Boolean).join(", and ") || 'it has none of "value", "env" and "file"';
+  const hint =
+    env && env !== "FRONTIER_API_KEY" ? ' Under Codex, use FRONTIER_API_KEY or "file".' : "";
   throw new FrontierError(
     "bad_key",
     `"apiKey" cannot be resolved: ${reason}. Supply the key, or remove the setting.${hint}`,
@@ -42,7 +49,10 @@ export function toKey(found: unknown, source: string): ApiKey | undefined {
   return value ? { value, source } : undefined;
 }
 
-async function keyFromFile(path: string, jsonPath: string | undefined): Promise<ApiKey | undefined> {
+async function keyFromFile(
+  path: string,
+  jsonPath: string | undefined,
+): Promise<ApiKey | undefined> {
   const text = unlessMissing(() => decodeText(readFileSync(path)));
   if (text === undefined || !jsonPath) return toKey(text, path);
   const { parse } = await import("jsonc-parser");

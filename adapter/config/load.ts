@@ -1,11 +1,12 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { AdvisorLimits, ConfigFile, WorkerLimits } from "../../schemas/config.ts";
-import { decodeText } from "../attachments/text.ts";
-import { FrontierError, Refusal } from "../errors.ts";
-import { sha256 } from "../hash.ts";
-import { expandHome, readRecord, statePath, unlessMissing, writeRecord } from "../state/files.ts";
-import { findWorkspace } from "../workspace/root.ts";
+import { decodeText } from "../base/decode.ts";
+import { expandHome, unlessMissing } from "../base/disk.ts";
+import { FrontierError, Refusal } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import { findWorkspace } from "../base/root.ts";
+import { readRecord, statePath, writeRecord } from "../state/files.ts";
 import { keysNeedingTrust, movesBackend, namesPaidServer } from "./trust-rules.ts";
 
 /** The settings in force: the workspace's file over the user's, over the defaults. */
@@ -57,7 +58,15 @@ export async function loadConfig(workspace: string): Promise<Config> {
   if (!movesBackend(own, user)) return merge({ ...user, untrustedModel }, own);
   const { apiKey: _key, local: _local, ...portable } = user;
   const backendFrom = trusted ? "trusted workspace" : "untrusted workspace";
-  return merge({ ...portable, ...(namesPaidServer(own, user) && { local: false }), untrustedModel, backendFrom }, own);
+  return merge(
+    {
+      ...portable,
+      ...(namesPaidServer(own, user) && { local: false }),
+      untrustedModel,
+      backendFrom,
+    },
+    own,
+  );
 }
 
 /** The user's own settings, whatever a workspace says. */
@@ -75,7 +84,8 @@ export async function requestTrust({ cwd }: { cwd: string }): Promise<TrustReque
     key === "apiKey" && own.apiKey?.value ? "a key written in the file" : JSON.stringify(value);
   const grants = needs.map(([key, value]) => `${key}: ${shown(key, value)}`);
   // A key is only half of a grant: the other half is where it goes.
-  if (own.apiKey && own.baseUrl && !needs.some(([key]) => key === "baseUrl")) grants.push(`baseUrl: "${own.baseUrl}"`);
+  if (own.apiKey && own.baseUrl && !needs.some(([key]) => key === "baseUrl"))
+    grants.push(`baseUrl: "${own.baseUrl}"`);
   return { path, grants, trusted, grant: () => writeRecord(trustPath(path), { path, hash }) };
 }
 
@@ -83,14 +93,16 @@ async function readFiles(workspace: string) {
   const path = join(workspace, "frontier.config.json");
   const user = await loadUserConfig();
   const { settings: own, hash } = await readConfigFile(path);
-  const trusted = hash !== undefined && readRecord<{ hash: string }>(trustPath(path))?.hash === hash;
+  const trusted =
+    hash !== undefined && readRecord<{ hash: string }>(trustPath(path))?.hash === hash;
   return { user, own, path, hash, trusted, needs: keysNeedingTrust(own, user) };
 }
 
 async function readConfigFile(path: string): Promise<{ settings: ConfigFile; hash?: string }> {
   const stat = unlessMissing(() => statSync(path, { throwIfNoEntry: false }));
   if (!stat) return { settings: {} };
-  if (!stat.isFile()) throw new FrontierError("bad_config", `${path} is not a file. Remove it, or make it one.`);
+  if (!stat.isFile())
+    throw new FrontierError("bad_config", `${path} is not a file. Remove it, or make it one.`);
   const bytes = readFileSync(path);
   const { parseConfig } = await import("./parse.ts");
   const settings = parseConfig(decodeText(bytes), path);

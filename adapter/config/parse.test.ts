@@ -18,13 +18,22 @@ test.for([
 ])("a config with %s reads like a clean one", async ([, content]) => {
   const { cwd, state } = useInstallation();
   writeFiles(state, { "config.json": content });
-  expect(await loadConfig(cwd)).toMatchObject({ defaultModel: "café", advisor: { usdPerDay: 2, callsPerSession: 10 } });
+  expect(await loadConfig(cwd)).toMatchObject({
+    defaultModel: "café",
+    advisor: { usdPerDay: 2, callsPerSession: 10 },
+  });
 });
 
 test.for([
   ['{\n"baseURL": "x"}', 'c.json:2: "baseURL" is not a setting. Did you mean "baseUrl"?'],
-  ['{"advisor": {\n\n"usdPerday": 1}}', 'c.json:3: "advisor.usdPerday" is not a setting. Did you mean "usdPerDay"?'],
-  ['{"usdPerDay": 1}', 'c.json:1: "usdPerDay" is not a setting. Did you mean "usdPerDay" inside "advisor"?'],
+  [
+    '{"advisor": {\n\n"usdPerday": 1}}',
+    'c.json:3: "advisor.usdPerday" is not a setting. Did you mean "usdPerDay"?',
+  ],
+  [
+    '{"usdPerDay": 1}',
+    'c.json:1: "usdPerDay" is not a setting. Did you mean "usdPerDay" inside "advisor"?',
+  ],
   [
     '{"flavor": "vllm"}',
     'c.json:1: "flavor": expected another value, not "vllm". One of "omlx", "ollama" and "openai".',
@@ -37,8 +46,14 @@ test.for([
     '{"apiKey": "hunter2"}',
     `c.json:1: "apiKey": expected object. Where the backend's key is, such as {"env": "MY_KEY"}.`,
   ],
-  ['{"baseUrl": "http://me:hunter2@box"}', /^c.json:1: "baseUrl": expected another value\. The backend's/],
-  ['{"baseUrl": "http://box:port"}', 'c.json:1: "baseUrl" is not an address. Check its host and port.'],
+  [
+    '{"baseUrl": "http://me:hunter2@box"}',
+    /^c.json:1: "baseUrl": expected another value\. The backend's/,
+  ],
+  [
+    '{"baseUrl": "http://box:port"}',
+    'c.json:1: "baseUrl" is not an address. Check its host and port.',
+  ],
   [
     '{"local": true\n"flavor": "omlx"}',
     'c.json:2: this is not valid JSON (comma expected, after "local"). Fix that line.',
@@ -52,19 +67,32 @@ test.for([
 });
 
 test("any damage to a config gives settings or a clear error", () => {
-  const property = fc.property(fc.nat(CLEAN.length), fc.nat(5), fc.oneof(fc.string(), fc.json()), (at, cut, text) => {
-    try {
-      expect(parseConfig(CLEAN.slice(0, at) + text + CLEAN.slice(at + cut), "c.json")).toBeTypeOf("object");
-    } catch (error) {
-      expect(error).toMatchObject({ code: "bad_config", message: expect.stringMatching(/^c\.json:\d+: /) });
-    }
-  });
+  const property = fc.property(
+    fc.nat(CLEAN.length),
+    fc.nat(5),
+    fc.oneof(fc.string(), fc.json()),
+    (at, cut, text) => {
+      try {
+        expect(parseConfig(CLEAN.slice(0, at) + text + CLEAN.slice(at + cut), "c.json")).toBeTypeOf(
+          "object",
+        );
+      } catch (error) {
+        expect(error).toMatchObject({
+          code: "bad_config",
+          message: expect.stringMatching(/^c\.json:\d+: /),
+        });
+      }
+    },
+  );
   fc.assert(property, { seed: 1, numRuns: 1500 });
 });
 
 test("a key comes from a value, a variable, a text file or a JSON file, and is otherwise an error", async () => {
   useInstallation({ env: { MY_KEY: "from-env" } });
-  const folder = makeFolder({ text: "\uFEFFfrom-text\r\n", json: '{\n"auth": {"key": "from-json"}}' });
+  const folder = makeFolder({
+    text: "\uFEFFfrom-text\r\n",
+    json: '{\n"auth": {"key": "from-json"}}',
+  });
   const [text, json] = [join(folder, "text"), join(folder, "json")];
   const settings = [
     { value: "literal", env: "MY_KEY" },
@@ -78,11 +106,17 @@ test("a key comes from a value, a variable, a text file or a JSON file, and is o
     "from-text",
     "from-json",
   ]);
-  await expect(resolveApiKey({ env: "UNSET" })).rejects.toThrow('"apiKey" cannot be resolved: UNSET is not set.');
-  await expect(resolveApiKey({ file: json, jsonPath: "auth.other" })).rejects.toThrow("holds no key at auth.other");
+  await expect(resolveApiKey({ env: "UNSET" })).rejects.toThrow(
+    '"apiKey" cannot be resolved: UNSET is not set.',
+  );
+  await expect(resolveApiKey({ file: json, jsonPath: "auth.other" })).rejects.toThrow(
+    "holds no key at auth.other",
+  );
   await expect(resolveApiKey({ file: json })).rejects.toThrow('set "jsonPath" for a JSON file');
 });
 
 test("a key written with a dot, as messages name it, is shown where it goes", () => {
-  expect(() => parseConfig('{"advisor.usdPerDay": 2}', "c.json")).toThrow('Did you mean "usdPerDay" inside "advisor"?');
+  expect(() => parseConfig('{"advisor.usdPerDay": 2}', "c.json")).toThrow(
+    'Did you mean "usdPerDay" inside "advisor"?',
+  );
 });

@@ -9,7 +9,7 @@ import {
 } from "jsonc-parser";
 import leven from "leven";
 import { type ConfigFile, ConfigSchema } from "../../schemas/config.ts";
-import { FrontierError } from "../errors.ts";
+import { FrontierError } from "../base/errors.ts";
 
 const MAX_CHARACTERS = 100_000;
 const MAX_BRACKETS = 2000;
@@ -21,7 +21,10 @@ export function parseConfig(text: string, path: string): ConfigFile {
     throw new FrontierError("bad_config", `${path}:${line}: ${problem}`);
   };
   if (text.length > MAX_CHARACTERS || text.split(/[[{]/).length > MAX_BRACKETS) {
-    fail(0, `a config holds at most ${MAX_CHARACTERS} characters and ${MAX_BRACKETS} brackets. Shorten it.`);
+    fail(
+      0,
+      `a config holds at most ${MAX_CHARACTERS} characters and ${MAX_BRACKETS} brackets. Shorten it.`,
+    );
   }
   const syntax: ParseError[] = [];
   const tree = parseTree(text, syntax, { allowTrailingComma: true, allowEmptyContent: true });
@@ -31,7 +34,10 @@ export function parseConfig(text: string, path: string): ConfigFile {
       .replace(/\B[A-Z]/g, " $&")
       .toLowerCase();
     const key = [...text.slice(0, offset).matchAll(/"([\w$]+)"\s*:/g)].at(-1)?.[1];
-    fail(offset, `this is not valid JSON (${problem}${key ? `, after "${key}"` : ""}). Fix that line.`);
+    fail(
+      offset,
+      `this is not valid JSON (${problem}${key ? `, after "${key}"` : ""}). Fix that line.`,
+    );
   }
   if (!tree) return {};
   const repeated = findRepeatedKey(tree);
@@ -45,7 +51,10 @@ export function parseConfig(text: string, path: string): ConfigFile {
     fail(node?.offset ?? 0, describe(error, keys));
   }
   if (config.baseUrl && !URL.canParse(config.baseUrl)) {
-    fail(findNodeAtLocation(tree, ["baseUrl"])?.offset ?? 0, `"baseUrl" is not an address. Check its host and port.`);
+    fail(
+      findNodeAtLocation(tree, ["baseUrl"])?.offset ?? 0,
+      `"baseUrl" is not an address. Check its host and port.`,
+    );
   }
   return config;
 }
@@ -56,14 +65,20 @@ function describe({ type, schema, message, value }: ValueError, keys: (string | 
     const known = Object.keys(schema.properties);
     const typed = `${keys.at(-1)}`.replace(/^(advisor|worker)\./, "");
     const nested = ["advisor", "worker"] as const;
-    const group = nested.find((name) => Object.hasOwn(ConfigSchema.properties[name].properties, typed));
-    const near = known.find((name) => leven(name.toLowerCase(), typed.toLowerCase()) <= Math.max(2, name.length / 4));
+    const group = nested.find((name) =>
+      Object.hasOwn(ConfigSchema.properties[name].properties, typed),
+    );
+    const near = known.find(
+      (name) => leven(name.toLowerCase(), typed.toLowerCase()) <= Math.max(2, name.length / 4),
+    );
     if (group) return `${key} is not a setting. Did you mean "${typed}" inside "${group}"?`;
     return `${key} is not a setting. ${near ? `Did you mean "${near}"?` : `Use one of: ${known.join(", ")}.`}`;
   }
   // An address or a key may hold a secret.
   const shown =
-    value === undefined || /^(apiKey|baseUrl)$/.test(`${keys[0]}`) ? "" : `, not ${JSON.stringify(value).slice(0, 60)}`;
+    value === undefined || /^(apiKey|baseUrl)$/.test(`${keys[0]}`)
+      ? ""
+      : `, not ${JSON.stringify(value).slice(0, 60)}`;
   const expected =
     type === ValueErrorType.Union || type === ValueErrorType.StringPattern
       ? "expected another value"
@@ -72,7 +87,9 @@ function describe({ type, schema, message, value }: ValueError, keys: (string | 
 }
 
 function toKey(segment: string): string | number {
-  return /^\d+$/.test(segment) ? Number(segment) : segment.replaceAll("~1", "/").replaceAll("~0", "~");
+  return /^\d+$/.test(segment)
+    ? Number(segment)
+    : segment.replaceAll("~1", "/").replaceAll("~0", "~");
 }
 
 function findRepeatedKey({ type, children = [] }: Node): Node | undefined {

@@ -1,9 +1,9 @@
 import type { LedgerEntry } from "../../schemas/ledger-entry.ts";
-import { FrontierError, type Problem, Refusal, toProblem } from "../errors.ts";
-import { readHealth } from "../health/local-checks.ts";
-import type { Caller } from "../host.ts";
+import { FrontierError, type Problem, Refusal, toProblem } from "../base/errors.ts";
+import type { Caller } from "../base/host.ts";
 import { makeEntry, record } from "../ledger/ledger.ts";
 import { decideHealth } from "./decide.ts";
+import { readHealth } from "./local-health.ts";
 
 /** A call that ended without doing its work. */
 export interface NotDone {
@@ -23,7 +23,13 @@ export function toNotDone(error: unknown, caller: Caller, kind: LedgerEntry["kin
   const refused = error instanceof Refusal;
   // An unhealthy installation may be one whose ledger cannot be written.
   if (refused && error.code !== "unhealthy") {
-    const head = { ...caller, kind, side: kind === "consult" ? "frontier" : "local", provider: "", model: "" } as const;
+    const head = {
+      ...caller,
+      kind,
+      side: kind === "consult" ? "frontier" : "local",
+      provider: "",
+      model: "",
+    } as const;
     record(makeEntry(head, { outcome: "refused", code: error.code }));
   }
   return { status: refused ? "refused" : "failed", error: toProblem(error) };

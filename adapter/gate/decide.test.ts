@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NO_USAGE } from "../ledger/prices.ts";
+import { NO_USAGE } from "../models/prices.ts";
 import { decideApply, decideSpend } from "./decide.ts";
 
 const LIMITS = {
@@ -46,20 +46,29 @@ test.for([
     { costUsd: null, totals: { unpricedTokens: 501 } },
     `This model has no entry in "prices", and this request could pass today's 1,000 tokens for such models. ${CARRY_ON} raise advisor.unpricedTokensPerDay.`,
   ],
-  [{ health: { ...HEALTHY, halted: true } }, `Frontier is halted. ${CARRY_ON} run \`frontier halt --lift\`.`],
+  [
+    { health: { ...HEALTHY, halted: true } },
+    `Frontier is halted. ${CARRY_ON} run \`frontier halt --lift\`.`,
+  ],
   [
     { health: { ...HEALTHY, canMutate: false, reasons: ["disk"] } },
     `Frontier is not healthy (disk). ${CARRY_ON} run \`frontier health\`.`,
   ],
-])("a refusal tells the model how to carry on, and the user what governs (%#)", ([facts, message]) => {
-  expect(decide(facts)).toMatchObject({ allowed: false, message });
-});
+])(
+  "a refusal tells the model how to carry on, and the user what governs (%#)",
+  ([facts, message]) => {
+    expect(decide(facts)).toMatchObject({ allowed: false, message });
+  },
+);
 
 test("the share is held only after three consults, and only where the host's turns are seen", () => {
   const heavy = { tokens: split(100, 900) };
   expect(decide({ totals: { ...heavy, consults: consults(2) } }).allowed).toBe(true);
   expect(decide({ totals: { ...heavy, consults: consults(3) } }).code).toBe("max_share");
-  expect(decide({ totals: { ...heavy, consults: consults(3) }, consult: { countsShare: false } }).allowed).toBe(true);
+  expect(
+    decide({ totals: { ...heavy, consults: consults(3) }, consult: { countsShare: false } })
+      .allowed,
+  ).toBe(true);
 });
 
 test("a fallback is not a further consult, and a worker's request is no consult at all", () => {
@@ -91,7 +100,9 @@ test("whatever is asked, what the gate allows stays within every limit", () => {
       expect(totals.spentUsd).toBeLessThanOrEqual(5 + 1e-9);
       expect(totals.consults.size).toBeLessThanOrEqual(10);
       if (totals.consults.size > 3)
-        expect(totals.tokens.frontier / (totals.tokens.local + totals.tokens.frontier)).toBeLessThanOrEqual(0.1);
+        expect(
+          totals.tokens.frontier / (totals.tokens.local + totals.tokens.frontier),
+        ).toBeLessThanOrEqual(0.1);
     }
   });
   fc.assert(property, { seed: 1, numRuns: 300 });

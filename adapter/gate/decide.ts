@@ -1,10 +1,11 @@
 // The gate: pure functions from facts to a verdict. Each refusal tells a model how to carry on, and the user what governs.
 import type { AdvisorLimits } from "../../schemas/config.ts";
 import type { Usage } from "../../schemas/ledger-entry.ts";
-import type { Problem } from "../errors.ts";
-import { formatCount, formatPercent, formatPlural, formatUsd } from "../format.ts";
-import { tokensOf } from "../ledger/prices.ts";
+import type { ErrorCode } from "../base/error-codes.ts";
+import type { Problem } from "../base/errors.ts";
+import { formatCount, formatPercent, formatPlural, formatUsd } from "../base/format.ts";
 import type { Totals } from "../ledger/totals.ts";
+import { tokensOf } from "../models/prices.ts";
 
 type Verdict = { allowed: true } | ({ allowed: false } & Problem);
 
@@ -64,7 +65,7 @@ export function decideSpend(
 ): Verdict {
   const healthy = decideHealth(health);
   if (!healthy.allowed) return healthy;
-  const over = (code: string, reason: string, setting: keyof AdvisorLimits) =>
+  const over = (code: ErrorCode, reason: string, setting: keyof AdvisorLimits) =>
     refuse(code, `${reason}. ${CARRY_ON}; the user can raise advisor.${setting}.`);
 
   if (consult && consult.inputTokens > limits.maxInputTokens) {
@@ -86,10 +87,20 @@ export function decideSpend(
   const leftUsd = limits.usdPerDay - totals.spentUsd;
   // Written so that a total that is not a number refuses.
   if (!(worstCase.costUsd === null ? leftUsd > 0 : worstCase.costUsd <= leftUsd)) {
-    const cost = worstCase.costUsd === null ? "" : `, and this request could cost ${formatUsd(worstCase.costUsd)}`;
-    return over("usd_per_day", `Today's budget has ${formatUsd(Math.max(0, leftUsd))} left${cost}`, "usdPerDay");
+    const cost =
+      worstCase.costUsd === null
+        ? ""
+        : `, and this request could cost ${formatUsd(worstCase.costUsd)}`;
+    return over(
+      "usd_per_day",
+      `Today's budget has ${formatUsd(Math.max(0, leftUsd))} left${cost}`,
+      "usdPerDay",
+    );
   }
-  if (worstCase.costUsd === null && !(totals.unpricedTokens + tokensOf(worstCase) <= limits.unpricedTokensPerDay)) {
+  if (
+    worstCase.costUsd === null &&
+    !(totals.unpricedTokens + tokensOf(worstCase) <= limits.unpricedTokensPerDay)
+  ) {
     const reason = `This model has no entry in "prices", and this request could pass today's ${formatCount(limits.unpricedTokensPerDay)} tokens for such models`;
     return over("unpriced_tokens_per_day", reason, "unpricedTokensPerDay");
   }
@@ -107,13 +118,21 @@ export function decideSpend(
 
 /** Whether the patch of a completed job goes into the user's tree. A refusal's message completes "Not applied: ". */
 export function decideApply(proposal: Proposal, health: Health): Verdict {
-  const { noApply, hostReadOnly, checkChanges, hostCode, movedOut, branchAtStart, branchNow } = proposal;
+  const { noApply, hostReadOnly, checkChanges, hostCode, movedOut, branchAtStart, branchNow } =
+    proposal;
   if (checkChanges.length > 0)
-    return refuse("check_changed", `the worker changed the check itself (${checkChanges.join("; ")})`);
+    return refuse(
+      "check_changed",
+      `the worker changed the check itself (${checkChanges.join("; ")})`,
+    );
   if (health.halted) return refuse("halted", "Frontier is halted");
-  if (!health.canMutate) return refuse("unhealthy", `Frontier is not healthy (${health.reasons.join("; ")})`);
+  if (!health.canMutate)
+    return refuse("unhealthy", `Frontier is not healthy (${health.reasons.join("; ")})`);
   if (hostCode.length > 0)
-    return refuse("host_code", `it changes files that make a host run code (${hostCode.join(", ")})`);
+    return refuse(
+      "host_code",
+      `it changes files that make a host run code (${hostCode.join(", ")})`,
+    );
   if (movedOut.length > 0)
     return refuse(
       "moved_out",
@@ -121,10 +140,13 @@ export function decideApply(proposal: Proposal, health: Health): Verdict {
     );
   if (hostReadOnly) return refuse("read_only_host", "this session is read-only");
   if (branchAtStart !== branchNow)
-    return refuse("branch_changed", `the branch changed from ${branchAtStart ?? "none"} to ${branchNow ?? "none"}`);
+    return refuse(
+      "branch_changed",
+      `the branch changed from ${branchAtStart ?? "none"} to ${branchNow ?? "none"}`,
+    );
   return noApply ? refuse("no_apply", "--no-apply was given") : ALLOWED;
 }
 
-function refuse(code: string, message: string): Verdict {
+function refuse(code: ErrorCode, message: string): Verdict {
   return { allowed: false, code, message };
 }

@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
-import { Refusal } from "../errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { statePath, writeRecord } from "../state/files.ts";
 import { HALTED } from "./decide.ts";
 

@@ -1,14 +1,15 @@
 import { rmSync } from "node:fs";
 import type { AdvisorLimits } from "../../schemas/config.ts";
 import type { LedgerEntry } from "../../schemas/ledger-entry.ts";
-import { Refusal } from "../errors.ts";
-import { readHealth } from "../health/local-checks.ts";
+import { listFolder } from "../base/disk.ts";
+import { Refusal } from "../base/errors.ts";
 import { record } from "../ledger/ledger.ts";
 import { isCharged, readTotals } from "../ledger/totals.ts";
-import { listFolder, readRecord, statePath, writeRecord } from "../state/files.ts";
+import { readRecord, statePath, writeRecord } from "../state/files.ts";
 import { isAlive, ownProcessId } from "../state/process-id.ts";
 import { inQueue } from "../state/queue.ts";
 import { decideHealth, decideSpend, type Spend } from "./decide.ts";
+import { readHealth } from "./local-health.ts";
 
 interface Reservation {
   owner: string;
@@ -19,7 +20,12 @@ interface Reservation {
 /** Asks the gate about `entry`, the worst case of a request, and holds that much until `settle`. One process at a time. */
 export function reserve(
   entry: LedgerEntry,
-  options: { limits: AdvisorLimits; consult?: Spend["consult"]; allowedByUser?: boolean; signal: AbortSignal },
+  options: {
+    limits: AdvisorLimits;
+    consult?: Spend["consult"];
+    allowedByUser?: boolean;
+    signal: AbortSignal;
+  },
 ): Promise<void> {
   const { limits, consult, allowedByUser, signal } = options;
   return inQueue("budget", { signal }, () => {

@@ -1,4 +1,4 @@
-import { hostPath } from "./settings.ts";
+import { hostPath } from "../state/host-settings.ts";
 
 /** How a host installs Frontier, in its own commands. */
 interface HostCommands {
@@ -7,7 +7,9 @@ interface HostCommands {
   /** What that file holds when Frontier may be turned on. */
   enabled: RegExp;
   /** The host's sources: what its commands call each, and where its files are. */
-  list: (run: (...args: string[]) => Promise<string>) => Promise<{ source: string; folder: string }[]>;
+  list: (
+    run: (...args: string[]) => Promise<string>,
+  ) => Promise<{ source: string; folder: string }[]>;
   add: (folder: string) => string[][];
   remove: (source: string) => string[][];
 }
@@ -23,8 +25,13 @@ export const HOSTS: Record<string, HostCommands> = {
     enabled: /"packages"/,
     list: async (run) => {
       // A remote source is removed by its address, and a local one by its folder.
-      const entries = (await run("list")).matchAll(/^ {2}(?:([\w+]{2,}:\S+)|\S).*\r?\n {4}(\S.*)/gm);
-      return [...entries].map(([, address, folder = ""]) => ({ source: address ?? folder, folder }));
+      const entries = (await run("list")).matchAll(
+        /^ {2}(?:([\w+]{2,}:\S+)|\S).*\r?\n {4}(\S.*)/gm,
+      );
+      return [...entries].map(([, address, folder = ""]) => ({
+        source: address ?? folder,
+        folder,
+      }));
     },
     add: (folder) => [["install", folder]],
     remove: (source) => [["remove", source]],
@@ -52,5 +59,8 @@ async function listMarketplaces(run: (...args: string[]) => Promise<string>) {
     return root ? [{ name: MARKETPLACE, root }] : Promise.reject(error);
   });
   const all: Record<string, string>[] = listed.marketplaces ?? listed;
-  return all.map(({ name, root, installLocation }) => ({ source: `${name}`, folder: `${root ?? installLocation}` }));
+  return all.map(({ name, root, installLocation }) => ({
+    source: `${name}`,
+    folder: `${root ?? installLocation}`,
+  }));
 }

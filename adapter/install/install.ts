@@ -1,18 +1,22 @@
 import { existsSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { FrontierError } from "../errors.ts";
-import { toPlainText } from "../format.ts";
-import { bundledProgram } from "../programs.ts";
-import { unlessMissing } from "../state/files.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { FrontierError } from "../base/errors.ts";
+import { toPlainText } from "../base/format.ts";
+import { bundledProgram } from "../base/programs.ts";
+import { backUp, hostPath } from "../state/host-settings.ts";
 import { HOSTS, MARKETPLACE } from "./hosts.ts";
-import { backUp, hostPath } from "./settings.ts";
 
 const COPY = "extensions/frontier";
 
 /** Adds this very package to a host, or takes Frontier out of it. Gives the backup, if its settings changed. */
-export async function changeHost(action: "install" | "uninstall", name: string): Promise<string | undefined> {
+export async function changeHost(
+  action: "install" | "uninstall",
+  name: string,
+): Promise<string | undefined> {
   const host = Object.hasOwn(HOSTS, name) ? HOSTS[name] : undefined;
-  if (!host) throw new FrontierError("bad_usage", `"${name}" is not a host. Use pi, claude or codex.`);
+  if (!host)
+    throw new FrontierError("bad_usage", `"${name}" is not a host. Use pi, claude or codex.`);
   // pi does not start with two sets of the same tools, and a folder that the user made is not ours to delete.
   if (isCopiedInto(name))
     throw new FrontierError(
@@ -21,14 +25,25 @@ export async function changeHost(action: "install" | "uninstall", name: string):
     );
   const here = realpathSync(dirname(dirname(bundledProgram("runner"))));
   const run = (...args: string[]) => runHost(name, args);
-  const found = (await host.list(run)).filter(({ source, folder }) => source === MARKETPLACE || isOurs(folder));
-  const other = found.find(({ folder }) => unlessMissing(() => realpathSync(folder)) !== here)?.folder;
+  const found = (await host.list(run)).filter(
+    ({ source, folder }) => source === MARKETPLACE || isOurs(folder),
+  );
+  const other = found.find(
+    ({ folder }) => unlessMissing(() => realpathSync(folder)) !== here,
+  )?.folder;
   const taken = (what: string, next: string) =>
-    new FrontierError("already_installed", `${name} has ${what} from ${other}. To drop it: \`${next}\`.`);
+    new FrontierError(
+      "already_installed",
+      `${name} has ${what} from ${other}. To drop it: \`${next}\`.`,
+    );
   if (other && existsSync(other) && !isOurs(other))
-    throw taken(`another project's ${MARKETPLACE}`, `${name} plugin marketplace remove ${MARKETPLACE}`);
+    throw taken(
+      `another project's ${MARKETPLACE}`,
+      `${name} plugin marketplace remove ${MARKETPLACE}`,
+    );
   if (other && action === "install") throw taken("Frontier", `frontier uninstall ${name}`);
-  const steps = action === "install" ? host.add(here) : found.flatMap(({ source }) => host.remove(source));
+  const steps =
+    action === "install" ? host.add(here) : found.flatMap(({ source }) => host.remove(source));
   const read = () => unlessMissing(() => readFileSync(host.settings()));
   const before = read();
   const backup = before && backUp(host.settings(), before);
@@ -42,7 +57,8 @@ export async function changeHost(action: "install" | "uninstall", name: string):
 export async function hasFrontier(name: string): Promise<boolean> {
   if (isCopiedInto(name)) return true;
   const host = HOSTS[name];
-  if (!host?.enabled.test(unlessMissing(() => readFileSync(host.settings(), "utf8")) ?? "")) return false;
+  if (!host?.enabled.test(unlessMissing(() => readFileSync(host.settings(), "utf8")) ?? ""))
+    return false;
   return (await host.list((...args) => runHost(name, args))).some(({ folder }) => isOurs(folder));
 }
 
@@ -53,11 +69,20 @@ function isCopiedInto(name: string): boolean {
 async function runHost(name: string, args: string[]): Promise<string> {
   // Away from any project, so that only the user's own settings count.
   const cwd = dirname(bundledProgram("runner"));
-  const [{ execa }, { findProgram }] = await Promise.all([import("execa"), import("../harnesses/find-program.ts")]);
+  const [{ execa }, { findProgram }] = await Promise.all([
+    import("execa"),
+    import("../base/find-program.ts"),
+  ]);
   const [file, ...first] = findProgram(name) ?? [];
   if (!file) throw new FrontierError("no_host", `${name} is not on PATH. Install it first.`);
-  const result = await execa(file, [...first, ...args], { cwd, stdin: "ignore", reject: false, timeout: 120_000 });
-  if (result.failed) throw new FrontierError("host_failed", `${result.message}\nFix that, then retry.`);
+  const result = await execa(file, [...first, ...args], {
+    cwd,
+    stdin: "ignore",
+    reject: false,
+    timeout: 120_000,
+  });
+  if (result.failed)
+    throw new FrontierError("host_failed", `${result.message}\nFix that, then retry.`);
   return toPlainText(result.stdout);
 }
 

@@ -1,15 +1,15 @@
 import { basename, relative } from "node:path";
 import type { Check } from "../../schemas/job.ts";
-import { Refusal } from "../errors.ts";
-import type { Workbench } from "../harnesses/harness.ts";
+import { Refusal } from "../base/errors.ts";
+import { commandTimeoutMs, relevantOutput } from "../digest/output.ts";
+import { listUncopied } from "../files/project.ts";
+import type { Workbench } from "../launchers/harness.ts";
 import type { Confinement } from "../sandbox/confinement.ts";
 import { prepareDependencies } from "../sandbox/dependencies.ts";
 import { runSandboxed } from "../sandbox/run.ts";
 import { makePrivateFolder } from "../state/files.ts";
-import { commandTimeoutMs, relevantOutput } from "../worker/output.ts";
 import { type Copy, resetCopy } from "../workspace/copy.ts";
 import { findObstacle } from "../workspace/file-version.ts";
-import { listUncopied } from "../workspace/project.ts";
 import type { Run } from "./plan.ts";
 
 // How npm, Python, make and the shell say that what they were to run is not there, or is no command.
@@ -52,19 +52,22 @@ export async function runCheck(
 /** A check that hangs must leave time to cure that. The first has to fit twice, and later ones may be as slow as it. */
 function checkTimeoutMs(run: Run, first: Check | undefined): number {
   if (!first) return Math.max(1000, (run.deadlineAt - Date.now()) / 2);
-  const firstMs = first.exitCode === null ? 0 : Date.parse(first.observedAt) - Date.parse(`${run.job.startedAt}`);
+  const firstMs =
+    first.exitCode === null ? 0 : Date.parse(first.observedAt) - Date.parse(`${run.job.startedAt}`);
   return Math.max(commandTimeoutMs(run), 1.5 * firstMs);
 }
 
 /** Adds what no tree holds: the dependencies, and a current folder that is empty or ignored. */
 export async function prepareCopy({ root }: Copy, confinement: Confinement): Promise<void> {
-  if (!findObstacle(root, `${relative(root, confinement.cwd)}/`)) makePrivateFolder(confinement.cwd);
+  if (!findObstacle(root, `${relative(root, confinement.cwd)}/`))
+    makePrivateFolder(confinement.cwd);
   await prepareDependencies(confinement);
 }
 
 /** Refuses a check that cannot start, and calls out one that passes already. */
 export function judgeFirstCheck(run: Run, { exitCode, output }: Check): void {
-  if (exitCode === 0) run.note("The check passed before the change too, so it does not show that the task was done.");
+  if (exitCode === 0)
+    run.note("The check passed before the change too, so it does not show that the task was done.");
   // A shell's codes for a command that is not executable, or not found.
   const cause = exitCode !== 0 && output.split("\n").find((line) => CANNOT_START.test(line));
   if (exitCode === 126 || exitCode === 127 || cause) {
@@ -78,7 +81,11 @@ export function judgeFirstCheck(run: Run, { exitCode, output }: Check): void {
 /** Names what a failed check mentions and the copy lacks, since no attempt can cure that. */
 export async function noteUncopied(run: Run, { output }: Check): Promise<void> {
   const names = new Set(output.split(/[^\p{L}\d_.@-]+/u));
-  const lacking = (await listUncopied(run.job.workspace)).filter((path) => names.has(basename(path)));
+  const lacking = (await listUncopied(run.job.workspace)).filter((path) =>
+    names.has(basename(path)),
+  );
   if (lacking.length > 0)
-    run.note(`The check may need ignored or secret files, which the copy lacks: ${lacking.slice(0, 5).join(", ")}.`);
+    run.note(
+      `The check may need ignored or secret files, which the copy lacks: ${lacking.slice(0, 5).join(", ")}.`,
+    );
 }

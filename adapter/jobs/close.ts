@@ -1,17 +1,25 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { JobRecord } from "../../schemas/job.ts";
-import { estimateTokens } from "../attachments/tokens.ts";
-import { FrontierError, Refusal, toProblem } from "../errors.ts";
-import { formatExcerpt } from "../format.ts";
-import { endStrays } from "../harnesses/strays.ts";
-import { addUsage, NO_USAGE } from "../ledger/prices.ts";
-import { unlessMissing } from "../state/files.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { FrontierError, Refusal, toProblem } from "../base/errors.ts";
+import { formatExcerpt } from "../base/format.ts";
+import { estimateTokens } from "../digest/tokens.ts";
+import { endStrays } from "../launchers/strays.ts";
+import { addUsage, NO_USAGE } from "../models/prices.ts";
 import { isAlive } from "../state/process-id.ts";
 import { inQueue } from "../state/queue.ts";
 import { removeTree } from "../state/remove.ts";
 import { activityOf, followEvents, partialOutput } from "./events.ts";
-import { cancelPath, isActive, jobFolder, readJobRecord, scratchFolder, writeAnswer, writeJobRecord } from "./store.ts";
+import {
+  cancelPath,
+  isActive,
+  jobFolder,
+  readJobRecord,
+  scratchFolder,
+  writeAnswer,
+  writeJobRecord,
+} from "./store.ts";
 
 export type Ending = { answer: string } | { error: unknown };
 
@@ -26,7 +34,9 @@ export async function closeJob(job: JobRecord, ending: Ending): Promise<JobRecor
   let answer: string;
   if ("error" in ending) {
     const events = followEvents(folder)();
-    const last = events.findLast(({ type }) => type === "message" || type === "step" || type === "check");
+    const last = events.findLast(
+      ({ type }) => type === "message" || type === "step" || type === "check",
+    );
     job.error = toProblem(ending.error);
     job.status = /^(cancelled|halted)$/.test(job.error.code) ? "cancelled" : "failed";
     if (ending.error instanceof Refusal) job.refused = true;
@@ -43,7 +53,9 @@ export async function closeJob(job: JobRecord, ending: Ending): Promise<JobRecor
   if (job.write) await (await import("./keep-patch.ts")).keepPatch(job, answer);
   const scratch = scratchFolder(job.jobId);
   if (existsSync(scratch))
-    await removeTree(scratch).catch((error) => job.notes.push(`${scratch} is left: ${toProblem(error).message}`));
+    await removeTree(scratch).catch((error) =>
+      job.notes.push(`${scratch} is left: ${toProblem(error).message}`),
+    );
   job.finishedAt = new Date().toISOString();
   writeJobRecord(job);
   return job;
@@ -61,7 +73,9 @@ export async function readLiveRecord(jobId: string): Promise<JobRecord | undefin
     if (!isLost(job)) return job;
     if (job.harness !== "reader") await endStrays(jobId);
     const folder = jobFolder(jobId);
-    const used = followEvents(folder)().flatMap((event) => (event.type === "request" ? event.usage : []));
+    const used = followEvents(folder)().flatMap((event) =>
+      event.type === "request" ? event.usage : [],
+    );
     job.usage = used.reduce(addUsage, NO_USAGE);
     const log = unlessMissing(() => readFileSync(join(folder, "runner.log"), "utf8")) ?? "";
     // Node prints a line of source before the error.

@@ -2,12 +2,13 @@ import { chmodSync, copyFileSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { Harness, JobRecord } from "../../schemas/job.ts";
 import { openAccount } from "../advisor/account.ts";
-import { resolveAttachments } from "../attachments/resolve.ts";
-import { resolveBackend } from "../backends/resolve.ts";
+import { FrontierError, Refusal } from "../base/errors.ts";
+import { type Caller, type Host, identifyCaller } from "../base/host.ts";
 import { type Config, loadConfig } from "../config/load.ts";
-import { FrontierError, Refusal } from "../errors.ts";
+import { reachOf } from "../files/paths.ts";
+import { resolveAttachments } from "../files/resolve.ts";
 import { admit, type NotDone, toNotDone } from "../gate/admit.ts";
-import { type Caller, type Host, identifyCaller, reachOf } from "../host.ts";
+import { resolveBackend } from "../models/resolve.ts";
 import { makePrivateFolder, writePrivate } from "../state/files.ts";
 import { recoverApplies } from "../workspace/journal.ts";
 import { closeJob } from "./close.ts";
@@ -51,13 +52,18 @@ async function makePlan(request: DelegateRequest, host: Host, caller: Caller): P
   await recoverApplies();
   const config = await loadConfig(caller.workspace);
   const earlier = request.resume ? await findResumable(request.resume, host, caller) : undefined;
-  const { attachments, notes } = await resolveAttachments(request.files ?? [], reachOf(host, caller));
+  const { attachments, notes } = await resolveAttachments(
+    request.files ?? [],
+    reachOf(host, caller),
+  );
   const { harness, program } = await chooseHarness(request, earlier, config);
   const contract = request.write ? await makeContract(request, earlier, caller, config) : undefined;
   // Read now: the job may wait in the queue while the user moves on.
-  const branchAtStart = contract && (await (await import("../workspace/project.ts")).currentBranch(caller.workspace));
+  const branchAtStart =
+    contract && (await (await import("../files/project.ts")).currentBranch(caller.workspace));
   const backend = await resolveBackend(config, host, request.model || earlier?.chosenModel);
-  const account = (request.advise ?? config.worker.advise) ? await openAccount(caller, config, host) : undefined;
+  const account =
+    (request.advise ?? config.worker.advise) ? await openAccount(caller, config, host) : undefined;
 
   const job: JobRecord = {
     ...newJobRecord({ task: request.task, harness, backend, caller, config }),
@@ -102,10 +108,14 @@ async function makePlan(request: DelegateRequest, host: Host, caller: Caller): P
   };
 }
 
-async function chooseHarness({ harness: asked, write }: DelegateRequest, earlier: Job | undefined, config: Config) {
+async function chooseHarness(
+  { harness: asked, write }: DelegateRequest,
+  earlier: Job | undefined,
+  config: Config,
+) {
   const named = asked ?? (earlier?.harness === "reader" ? undefined : earlier?.harness);
   if (named === "reader" || (!named && !write)) return { harness: "reader" as const, program: [] };
-  const { findProgram, installCommand } = await import("../harnesses/find-program.ts");
+  const { findProgram, installCommand } = await import("../base/find-program.ts");
   const candidates: Harness[] = named ? [named] : ["pi", "codex"];
   for (const harness of candidates) {
     const program = findProgram(harness);
@@ -135,9 +145,14 @@ async function makeContract(
   const verify = request.verify?.trim() ? request.verify : before.verify;
   if (verify) {
     const off = { works: false, reason: "worker.sandbox is off. Turn it on." };
-    const probe = config.worker.sandbox ? await (await import("../sandbox/probe.ts")).probeSandbox() : off;
+    const probe = config.worker.sandbox
+      ? await (await import("../sandbox/probe.ts")).probeSandbox()
+      : off;
     if ("reason" in probe)
-      throw new Refusal("no_sandbox", `verify runs only in a sandbox, and there is none: ${probe.reason}`);
+      throw new Refusal(
+        "no_sandbox",
+        `verify runs only in a sandbox, and there is none: ${probe.reason}`,
+      );
   }
   const protect = [...new Set([...(before.protect ?? []), ...(request.protect ?? [])])];
   // A check or a pattern that carries over means what it meant in the earlier job's folder.

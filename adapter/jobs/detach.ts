@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { bundledProgram, nodeProgram } from "../programs.ts";
+import { bundledProgram, nodeProgram } from "../base/programs.ts";
 import { statePath } from "../state/files.ts";
 import { processIdOf } from "../state/process-id.ts";
 import type { Plan } from "./plan.ts";

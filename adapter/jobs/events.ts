@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Check } from "../../schemas/job.ts";
 import type { Usage } from "../../schemas/ledger-entry.ts";
-import { formatExcerpt } from "../format.ts";
-import type { Message } from "../providers/chat.ts";
+import { formatExcerpt } from "../base/format.ts";
+import type { Message } from "../models/chat.ts";
 import { appendLine, followLines } from "../state/lines.ts";
 
 /** What happens in a job, whatever its harness. The log is also the worker's history, and all that a lost job leaves. */
@@ -30,7 +30,9 @@ export function followEvents(folder: string): () => (JobEvent & { at: string })[
 export function partialOutput(events: JobEvent[]): string {
   const findings = events.flatMap((event) => (event.type === "partial" ? event.text : []));
   const said = events.flatMap(
-    (event) => (event.type === "message" && event.message.role === "assistant" && event.message.content) || [],
+    (event) =>
+      (event.type === "message" && event.message.role === "assistant" && event.message.content) ||
+      [],
   );
   return [...new Set([...said.slice(-1), ...findings])].join("\n\n");
 }
@@ -42,13 +44,23 @@ export function readHistory(folder: string): Message[] {
     if (event.type === "history") ({ messages } = event);
     if (event.type === "message") messages.push(event.message);
   }
-  const answered = new Set(messages.flatMap((message) => (message.role === "tool" ? message.tool_call_id : [])));
+  const answered = new Set(
+    messages.flatMap((message) => (message.role === "tool" ? message.tool_call_id : [])),
+  );
   return messages.flatMap((message): Message[] => {
-    const open = message.role === "assistant" ? (message.tool_calls ?? []).filter(({ id }) => !answered.has(id)) : [];
+    const open =
+      message.role === "assistant"
+        ? (message.tool_calls ?? []).filter(({ id }) => !answered.has(id))
+        : [];
     return [
       message,
       ...open.map(
-        ({ id }) => ({ role: "tool", tool_call_id: id, content: "The job ended before this finished." }) as const,
+        ({ id }) =>
+          ({
+            role: "tool",
+            tool_call_id: id,
+            content: "The job ended before this finished.",
+          }) as const,
       ),
     ];
   });
@@ -58,6 +70,7 @@ export function readHistory(folder: string): Message[] {
 export function activityOf(event: JobEvent): string | undefined {
   if (event.type === "step") return event.text;
   if (event.type !== "message") return undefined;
-  const call = event.message.role === "assistant" ? event.message.tool_calls?.[0]?.function : undefined;
+  const call =
+    event.message.role === "assistant" ? event.message.tool_calls?.[0]?.function : undefined;
   return call ? formatExcerpt(`${call.name} ${call.arguments}`, 80) : "thinking";
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { JobRecord } from "../../schemas/job.ts";
-import { toProblem } from "../errors.ts";
+import { toProblem } from "../base/errors.ts";
 import { issueReceipt } from "../receipts/issue.ts";
 import { readCopy, releaseCopy, resetCopy } from "../workspace/copy.ts";
 import { isApplied, recoverApplies } from "../workspace/journal.ts";

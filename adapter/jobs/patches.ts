@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { FrontierError } from "../errors.ts";
+import { FrontierError } from "../base/errors.ts";
+import type { Host } from "../base/host.ts";
 import { admit } from "../gate/admit.ts";
-import type { Host } from "../host.ts";
 import { getJob, type Job } from "./query.ts";
 import { isActive, jobFolder } from "./store.ts";
 
@@ -21,21 +21,34 @@ export async function applyJob(id: string, host: Host): Promise<Job & { changed:
 
 /** Takes a patch back, keeping later edits. A halt does not stand in the way of that. */
 export async function undoJob(id: string, host: Host): Promise<Job & { changed: boolean }> {
-  const { changed } = await (await import("../workspace/apply.ts")).undoPatch(await patchFolder(id, host));
+  const { changed } = await (await import("../workspace/apply.ts")).undoPatch(
+    await patchFolder(id, host),
+  );
   return { ...(await getJob(id, host)), changed };
 }
 
 /** Writes a write job's receipt and its evidence into a folder, and gives the files. */
-export async function exportJobReceipt(id: string, outFolder: string, host: Host): Promise<string[]> {
+export async function exportJobReceipt(
+  id: string,
+  outFolder: string,
+  host: Host,
+): Promise<string[]> {
   const { jobId } = await getJob(id, host);
   return (await import("../receipts/export.ts")).exportReceipt(jobFolder(jobId), outFolder);
 }
 
 async function patchFolder(id: string, host: Host): Promise<string> {
-  if (!id.trim()) throw new FrontierError("bad_request", "Give the id of a write job. `frontier status` lists them.");
+  if (!id.trim())
+    throw new FrontierError(
+      "bad_request",
+      "Give the id of a write job. `frontier status` lists them.",
+    );
   const job = await getJob(id, host);
   if (isActive(job))
-    throw new FrontierError("job_active", `Job ${job.jobId} is still ${job.status}. Wait for its result first.`);
+    throw new FrontierError(
+      "job_active",
+      `Job ${job.jobId} is still ${job.status}. Wait for its result first.`,
+    );
   if (job.write && !job.changes)
     throw new FrontierError(
       "no_patch",

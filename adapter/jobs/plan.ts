@@ -1,9 +1,9 @@
 import type { Harness, JobRecord } from "../../schemas/job.ts";
 import type { Account } from "../advisor/ask.ts";
-import type { Attachment } from "../attachments/resolve.ts";
-import type { Backend } from "../backends/resolve.ts";
+import type { Caller } from "../base/host.ts";
 import type { Config } from "../config/load.ts";
-import type { Caller } from "../host.ts";
+import type { Attachment } from "../files/resolve.ts";
+import type { Backend } from "../models/resolve.ts";
 import type { JobEvent } from "./events.ts";
 
 /** What a write job must achieve and may not touch. It is stored and hashed before the worker starts. */
@@ -29,7 +29,12 @@ export interface Plan {
   /** How to start pi or Codex. */
   program: string[];
   write?:
-    | { contract: Contract; noApply: boolean; hostReadOnly: boolean; branchAtStart: string | undefined }
+    | {
+        contract: Contract;
+        noApply: boolean;
+        hostReadOnly: boolean;
+        branchAtStart: string | undefined;
+      }
     | undefined;
   /** Present when the worker may consult the advisor. */
   account?: Account | undefined;

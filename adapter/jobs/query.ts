@@ -2,13 +2,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JobRecord } from "../../schemas/job.ts";
-import { FrontierError, hasCode } from "../errors.ts";
-import type { Host } from "../host.ts";
-import { unlessMissing, writePrivate } from "../state/files.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { FrontierError, hasCode } from "../base/errors.ts";
+import type { Host } from "../base/host.ts";
+import { findWorkspace } from "../base/root.ts";
+import { writePrivate } from "../state/files.ts";
 import { isAlive, pidOf } from "../state/process-id.ts";
 import { inQueue, listQueue } from "../state/queue.ts";
 import { isApplied } from "../workspace/journal.ts";
-import { findWorkspace } from "../workspace/root.ts";
 import { readLiveRecord } from "./close.ts";
 import {
   answerPath,
@@ -62,12 +63,19 @@ export async function listJobs({ cwd }: Scope): Promise<JobSummary[]> {
 export async function getJob(id: string | undefined, scope: Scope): Promise<Job> {
   const jobId = id?.trim() ? findJobId(id) : await newestJobId(scope, (job) => !isActive(job));
   const job = await readLiveRecord(jobId);
-  if (!job) throw new FrontierError("unknown_job", `Job ${jobId} has no record. \`frontier status\` lists the jobs.`);
+  if (!job)
+    throw new FrontierError(
+      "unknown_job",
+      `Job ${jobId} has no record. \`frontier status\` lists the jobs.`,
+    );
   return toJob(job);
 }
 
 /** The id of the session's newest job that is `preferred`, else of its newest. With no session, the workspace's. */
-export async function newestJobId(scope: Scope, preferred: (job: JobSummary) => boolean): Promise<string> {
+export async function newestJobId(
+  scope: Scope,
+  preferred: (job: JobSummary) => boolean,
+): Promise<string> {
   const jobs = await listOwnJobs(scope);
   const job = jobs.find(preferred) ?? jobs[0];
   if (job) return job.jobId;
@@ -108,29 +116,48 @@ export function claimNotice(jobId: string): Promise<boolean> {
 
 /** Adds to a record what is read from beside it. */
 export function toJob(record: JobRecord): Job {
-  return { ...toSummary(record), finalMessage: readAnswer(record.jobId), answerPath: answerPath(record.jobId) };
+  return {
+    ...toSummary(record),
+    finalMessage: readAnswer(record.jobId),
+    answerPath: answerPath(record.jobId),
+  };
 }
 
 function toSummary(job: JobRecord): JobSummary {
   const { jobId, startedAt, finishedAt } = job;
-  const durationMs = startedAt ? (finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt) : 0;
+  const durationMs = startedAt
+    ? (finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt)
+    : 0;
   const summary: JobSummary = { ...job, durationMs };
   if (job.status === "queued") {
-    const waiting = listQueue(job.queue).filter((label) => label && readJobRecord(label)?.status === "queued");
+    const waiting = listQueue(job.queue).filter(
+      (label) => label && readJobRecord(label)?.status === "queued",
+    );
     summary.position = waiting.indexOf(jobId) + 1 || waiting.length + 1;
   }
   if (!job.write) return summary;
   const changedFiles = (job.changes ?? []).map(({ path }) => path);
-  return { ...summary, changedFiles, applied: isApplied(jobFolder(jobId)), verified: job.verified ?? false };
+  return {
+    ...summary,
+    changedFiles,
+    applied: isApplied(jobFolder(jobId)),
+    verified: job.verified ?? false,
+  };
 }
 
 async function listOwnJobs(scope: Scope): Promise<JobSummary[]> {
-  return (await listJobs(scope)).filter(({ session }) => !scope.session || session === scope.session);
+  return (await listJobs(scope)).filter(
+    ({ session }) => !scope.session || session === scope.session,
+  );
 }
 
 async function soleActiveJobId(scope: Scope): Promise<string> {
   const [only, ...others] = (await listOwnJobs(scope)).filter(isActive).map(({ jobId }) => jobId);
-  if (!only) throw new FrontierError("unknown_job", "No job is active here. Give an id to cancel one from elsewhere.");
+  if (!only)
+    throw new FrontierError(
+      "unknown_job",
+      "No job is active here. Give an id to cancel one from elsewhere.",
+    );
   if (others.length === 0) return only;
   throw new FrontierError(
     "ambiguous_job",

@@ -1,6 +1,6 @@
-import { checkCitations } from "../attachments/citations.ts";
-import { withWorker, workbenchOf } from "../harnesses/harness.ts";
+import { withWorker, workbenchOf } from "../launchers/harness.ts";
 import { briefWorker } from "../worker/brief.ts";
+import { checkCitations } from "../worker/citations.ts";
 import type { BackendClient } from "../worker/client.ts";
 import { Conversation } from "../worker/conversation.ts";
 import type { Run } from "./plan.ts";
@@ -10,7 +10,9 @@ export async function runReadJob(run: Run, client: BackendClient): Promise<strin
   const { allAttachments: attachments, job, signal } = run;
   const workbench = workbenchOf(run);
   const conversation = new Conversation(run, client);
-  const said = await withWorker(run, client, workbench, (worker) => briefWorker(conversation, worker, run.task));
+  const said = await withWorker(run, client, workbench, (worker) =>
+    briefWorker(conversation, worker, run.task),
+  );
   const evidence = [run.task, ...conversation.evidence()];
   const { answer, checked, failed } = await checkCitations(said, {
     attachments,

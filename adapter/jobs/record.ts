@@ -1,12 +1,14 @@
 import type { JobRecord } from "../../schemas/job.ts";
-import { formatExcerpt } from "../format.ts";
-import { NO_USAGE } from "../ledger/prices.ts";
+import { formatExcerpt } from "../base/format.ts";
+import { NO_USAGE } from "../models/prices.ts";
 import { ownProcessId } from "../state/process-id.ts";
 import type { Plan } from "./plan.ts";
 import { newJobId } from "./store.ts";
 
 /** The record of a new, read-only, foreground job that this process has queued. */
-export function newJobRecord(plan: Pick<Plan, "task" | "harness" | "backend" | "caller" | "config">): JobRecord {
+export function newJobRecord(
+  plan: Pick<Plan, "task" | "harness" | "backend" | "caller" | "config">,
+): JobRecord {
   const { task, harness, backend, caller, config } = plan;
   return {
     jobId: newJobId(),

@@ -1,5 +1,5 @@
 import type { Harness } from "../../schemas/job.ts";
-import { FrontierError, Refusal } from "../errors.ts";
+import { FrontierError, Refusal } from "../base/errors.ts";
 import type { WaitOptions } from "./watch.ts";
 
 /** With `waitMs`, the job runs in a process of its own, and one that takes longer is returned still running. */
@@ -23,18 +23,31 @@ export interface DelegateRequest extends WaitOptions {
 }
 
 /** Rejects a request that cannot mean what it says. */
-export function checkRequest({ task, write, verify, protect, noApply, harness, timeoutMs }: DelegateRequest): void {
+export function checkRequest({
+  task,
+  write,
+  verify,
+  protect,
+  noApply,
+  harness,
+  timeoutMs,
+}: DelegateRequest): void {
   const reject = (message: string) => {
     throw new FrontierError("bad_request", message);
   };
-  if (process.env.FRONTIER_WORKER) throw new Refusal("nested_job", "A worker cannot delegate. Do the task yourself.");
+  if (process.env.FRONTIER_WORKER)
+    throw new Refusal("nested_job", "A worker cannot delegate. Do the task yourself.");
   if (!task.trim()) reject("The task is empty. Say what the worker should do.");
   if (harness && !["reader", "pi", "codex"].includes(harness))
     reject(`"${harness}" is not a harness. Use reader, pi or codex.`);
-  if (write && harness === "reader") reject("The reader harness cannot write. Use pi or codex, or name no harness.");
+  if (write && harness === "reader")
+    reject("The reader harness cannot write. Use pi or codex, or name no harness.");
   if (!write && (verify?.trim() || protect?.length || noApply))
     reject("verify, protect and no-apply belong to a write job. Set write, or leave them out.");
-  if (timeoutMs !== undefined && !(Number.isInteger(timeoutMs) && timeoutMs >= 1000 && timeoutMs < 2 ** 31)) {
+  if (
+    timeoutMs !== undefined &&
+    !(Number.isInteger(timeoutMs) && timeoutMs >= 1000 && timeoutMs < 2 ** 31)
+  ) {
     reject(`The timeout must be a whole number of milliseconds, from 1000 to ${2 ** 31 - 1}.`);
   }
 }

@@ -1,11 +1,12 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { JobRecord } from "../../schemas/job.ts";
-import type { Attachment } from "../attachments/resolve.ts";
-import { FrontierError } from "../errors.ts";
-import type { Caller, Host } from "../host.ts";
-import { readRecord, unlessMissing, writeRecord } from "../state/files.ts";
-import { isInside } from "../workspace/root.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { FrontierError } from "../base/errors.ts";
+import type { Caller, Host } from "../base/host.ts";
+import { isInside } from "../base/root.ts";
+import type { Attachment } from "../files/resolve.ts";
+import { readRecord, writeRecord } from "../state/files.ts";
 import { readHistory } from "./events.ts";
 import { getJob, type Job } from "./query.ts";
 import { isActive, jobFolder } from "./store.ts";
@@ -19,7 +20,10 @@ export async function findResumable(id: string, host: Host, { workspace }: Calle
       `Job ${job.jobId} is still ${job.status}. Wait for its result, then resume it.`,
     );
   if (job.workspace !== workspace)
-    throw new FrontierError("other_workspace", `Job ${job.jobId} belongs to ${job.workspace}. Resume it from there.`);
+    throw new FrontierError(
+      "other_workspace",
+      `Job ${job.jobId} belongs to ${job.workspace}. Resume it from there.`,
+    );
   if (readHistory(jobFolder(job.jobId)).length === 0)
     throw new FrontierError(
       "no_history",
@@ -29,11 +33,19 @@ export async function findResumable(id: string, host: Host, { workspace }: Calle
 }
 
 /** Records a job's attachments from outside the workspace for a follow-up, and gives all that its worker may open. */
-export function keepAttachments(job: JobRecord, own: Attachment[], earlierId: string | undefined): Attachment[] {
+export function keepAttachments(
+  job: JobRecord,
+  own: Attachment[],
+  earlierId: string | undefined,
+): Attachment[] {
   const pathOf = (jobId: string) => join(jobFolder(jobId), "attachments.json");
-  const earlier = (earlierId && readRecord<{ files: Attachment[] }>(pathOf(earlierId))?.files) || [];
+  const earlier =
+    (earlierId && readRecord<{ files: Attachment[] }>(pathOf(earlierId))?.files) || [];
   // A path that has since become a link was never allowed.
-  const all = [...own, ...earlier.filter(({ path }) => unlessMissing(() => realpathSync.native(path)) === path)];
+  const all = [
+    ...own,
+    ...earlier.filter(({ path }) => unlessMissing(() => realpathSync.native(path)) === path),
+  ];
   const files = all.filter(({ path }) => !isInside(job.workspace, path));
   if (files.length > 0) writeRecord(pathOf(job.jobId), { files });
   return all;

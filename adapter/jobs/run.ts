@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import type { JobRecord } from "../../schemas/job.ts";
-import { measureCapacity } from "../backends/resolve.ts";
-import { FrontierError } from "../errors.ts";
-import { formatDuration } from "../format.ts";
+import { FrontierError } from "../base/errors.ts";
+import { formatDuration } from "../base/format.ts";
 import { admit } from "../gate/admit.ts";
 import { type Stopper, underHalt } from "../gate/halt.ts";
+import { measureCapacity } from "../models/resolve.ts";
 import { inQueue } from "../state/queue.ts";
 import { BackendClient } from "../worker/client.ts";
 import { cancelled, closeJob } from "./close.ts";
@@ -17,7 +17,11 @@ import { cancelPath, jobFolder, writeJobRecord } from "./store.ts";
 /** The one runner, for every harness and host: waits for the job's turn, works until its deadline, and records the end. */
 export async function runJob(plan: Plan, signal: AbortSignal | undefined): Promise<JobRecord> {
   const { job, backend } = plan;
-  const watch = { signal, cancelled: cancelled(), isCancelled: () => existsSync(cancelPath(job.jobId)) };
+  const watch = {
+    signal,
+    cancelled: cancelled(),
+    isCancelled: () => existsSync(cancelPath(job.jobId)),
+  };
   const ending = await underHalt(watch, async (stopper) => {
     const turn = { places: backend.concurrency, label: job.jobId, signal: stopper.signal };
     try {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Host } from "../host.ts";
-import { tokensOf } from "../ledger/prices.ts";
+import type { Host } from "../base/host.ts";
+import { tokensOf } from "../models/prices.ts";
 import { readLiveRecord } from "./close.ts";
 import { activityOf, followEvents, type JobEvent } from "./events.ts";
 import { getJob, type Job, newestJobId, toJob } from "./query.ts";
@@ -36,7 +36,8 @@ export async function waitForJob(
     for (const startedAt = Date.now(); ; ) {
       const job = await readLiveRecord(jobId);
       const waitedMs = Date.now() - startedAt;
-      if (!job || !isActive(job) || waitedMs >= waitMs || host.signal?.aborted) return await getJob(jobId, host);
+      if (!job || !isActive(job) || waitedMs >= waitMs || host.signal?.aborted)
+        return await getJob(jobId, host);
       await sleep(Math.min(200, 5 + waitedMs / 20));
     }
   } finally {
@@ -70,10 +71,21 @@ export function reportProgress(jobId: string, onProgress: WaitOptions["onProgres
     for (const event of readMore()) {
       progress.activity = activityOf(event) ?? progress.activity;
       if (event.type === "request") progress.tokens += tokensOf(event.usage);
-      if (event.type === "message" && event.message.role === "assistant" && event.message.tool_calls) progress.turn++;
+      if (
+        event.type === "message" &&
+        event.message.role === "assistant" &&
+        event.message.tool_calls
+      )
+        progress.turn++;
     }
-    const activity = job?.status === "queued" ? `queued, position ${toJob(job).position}` : progress.activity;
-    if (job) onProgress({ ...progress, activity, elapsedMs: Date.now() - Date.parse(job.startedAt ?? job.createdAt) });
+    const activity =
+      job?.status === "queued" ? `queued, position ${toJob(job).position}` : progress.activity;
+    if (job)
+      onProgress({
+        ...progress,
+        activity,
+        elapsedMs: Date.now() - Date.parse(job.startedAt ?? job.createdAt),
+      });
   };
   onProgress({ ...progress });
   const timer = setInterval(report, PROGRESS_MS);

@@ -1,20 +1,20 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Check } from "../../schemas/job.ts";
-import { FrontierError } from "../errors.ts";
-import { formatPlural } from "../format.ts";
+import { FrontierError } from "../base/errors.ts";
+import { formatPlural } from "../base/format.ts";
+import { relevantOutput } from "../digest/output.ts";
+import { currentBranch } from "../files/project.ts";
 import { decideApply } from "../gate/decide.ts";
-import { withWorker, workbenchOf } from "../harnesses/harness.ts";
-import { readHealth } from "../health/local-checks.ts";
+import { readHealth } from "../gate/local-health.ts";
+import { withWorker, workbenchOf } from "../launchers/harness.ts";
 import { askForWorker } from "../worker/advice.ts";
 import { briefWorker } from "../worker/brief.ts";
 import type { BackendClient } from "../worker/client.ts";
 import { Conversation } from "../worker/conversation.ts";
-import { relevantOutput } from "../worker/output.ts";
 import { applyPatch } from "../workspace/apply.ts";
 import { makeCopy } from "../workspace/copy.ts";
 import { capturePatch, readPatch } from "../workspace/patch.ts";
-import { currentBranch } from "../workspace/project.ts";
 import { type Review, reviewPatch } from "../workspace/review.ts";
 import { judgeFirstCheck, noteUncopied, prepareCopy, runCheck } from "./check.ts";
 import type { Contract, Run } from "./plan.ts";
@@ -45,7 +45,9 @@ export async function runWriteJob(run: Run, client: BackendClient, terms: Terms)
     writeJobRecord(job);
     await prepareCopy(copy, workbench.confinement());
     const answer = await withWorker(run, client, workbench, (worker) =>
-      feedback ? conversation.followUp(worker, feedback) : briefWorker(conversation, worker, describe(contract)),
+      feedback
+        ? conversation.followUp(worker, feedback)
+        : briefWorker(conversation, worker, describe(contract)),
     );
     job.changes = await capturePatch(folder);
     const review = await reviewPatch(folder, contract);
@@ -57,7 +59,10 @@ export async function runWriteJob(run: Run, client: BackendClient, terms: Terms)
     }
     const check = first && (await runCheck(run, copy, workbench, first.command, first));
     const failed = check && check.exitCode !== 0;
-    if (idleTrees.includes(readPatch(folder).tree) && (!failed || job.attempts >= config.worker.attempts)) {
+    if (
+      idleTrees.includes(readPatch(folder).tree) &&
+      (!failed || job.attempts >= config.worker.attempts)
+    ) {
       throw new FrontierError(
         "no_changes",
         "The worker said that it was done, but changed nothing. Say more exactly what to change, or use a stronger model.",
@@ -82,21 +87,30 @@ export async function runWriteJob(run: Run, client: BackendClient, terms: Terms)
 
 function describe({ task, verify, protect }: Contract): string {
   const rules = [
-    verify && `This command must then pass. Do not change it, its config or existing tests: ${verify}`,
+    verify &&
+      `This command must then pass. Do not change it, its config or existing tests: ${verify}`,
     protect.length > 0 && `Do not change: ${protect.join(", ")}`,
   ];
   return [task, ...rules.filter(Boolean)].join("\n\n");
 }
 
-async function writeFeedback(run: Run, client: BackendClient, { command, exitCode, output }: Check): Promise<string> {
+async function writeFeedback(
+  run: Run,
+  client: BackendClient,
+  { command, exitCode, output }: Check,
+): Promise<string> {
   const { job, config } = run;
   const unchanged = job.changes?.length === 0 ? "You changed no file. " : "";
   const failure = `${unchanged}\`${command}\` ${exitCode === null ? "does not end" : `fails with exit code ${exitCode}`}:\n${relevantOutput(output, Math.min(1500, client.roomTokens() / 4))}`;
   const question = "My change does not pass the check. What is wrong, and what should I do?";
   const change = () =>
-    relevantOutput(readFileSync(join(run.folder, "patch.diff"), "utf8"), config.advisor.maxInputTokens / 4);
+    relevantOutput(
+      readFileSync(join(run.folder, "patch.diff"), "utf8"),
+      config.advisor.maxInputTokens / 4,
+    );
   const isNextLast = run.account && job.attempts === config.worker.attempts - 1;
-  const advice = isNextLast && (await askForWorker(run, question, `My change:\n${change()}\n\n${failure}`));
+  const advice =
+    isNextLast && (await askForWorker(run, question, `My change:\n${change()}\n\n${failure}`));
   return [failure, advice && `Advice:\n${advice}`, "Fix the cause."].filter(Boolean).join("\n\n");
 }
 

@@ -1,9 +1,9 @@
-import { isCloudModel, isLocalModel, serverOf } from "../backends/address.ts";
+import { type Host, type HostModel, identifyCaller } from "../base/host.ts";
+import { isLocalHostModel } from "../config/host-model.ts";
 import { type Config, loadUserConfig } from "../config/load.ts";
-import { type Host, type HostModel, identifyCaller } from "../host.ts";
-import type { TokenCounts } from "../providers/reply.ts";
+import { FREE, findPrice, toUsage } from "../models/prices.ts";
+import type { TokenCounts } from "../models/reply.ts";
 import { makeEntry, record } from "./ledger.ts";
-import { FREE, findPrice, toUsage } from "./prices.ts";
 
 /** One request of the host's own model. */
 export interface HostTurn {
@@ -24,7 +24,11 @@ export async function recordHostTurn(host: Host, turn: HostTurn): Promise<void> 
   // A broken config is reported by the calls that it stops. It must not lose a count.
   const config: Partial<Config> = await loadUserConfig().catch(() => ({}));
   const local = isLocalHostModel(model, config);
-  const usage = toUsage(counts, local ? FREE : findPrice(`${provider}/${model.id}`, config.prices), estimated);
+  const usage = toUsage(
+    counts,
+    local ? FREE : findPrice(`${provider}/${model.id}`, config.prices),
+    estimated,
+  );
   if (!local && costUsd) usage.costUsd = costUsd;
   const head = {
     ...identifyCaller(host),
@@ -34,10 +38,4 @@ export async function recordHostTurn(host: Host, turn: HostTurn): Promise<void> 
     model: model.id,
   } as const;
   record(makeEntry(head, { usage, latencyMs, outcome: failed ? "failed" : "ok" }));
-}
-
-/** Whether the host's model is local. The user's `local` speaks for their server; a workspace's could lift `maxShare`. */
-export function isLocalHostModel({ baseUrl, id }: HostModel, { userBackend: own }: Partial<Config>): boolean {
-  const onBackend = own?.baseUrl && URL.canParse(baseUrl) && serverOf(own.baseUrl) === serverOf(baseUrl);
-  return !isCloudModel(id) && ((onBackend ? own.local : undefined) ?? isLocalModel(baseUrl, id));
 }

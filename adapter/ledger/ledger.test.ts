@@ -4,13 +4,20 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { useInstallation } from "../../conformance/support/in-process.ts";
 import { describeUsage } from "../../tools/usage-text.ts";
+import { NO_USAGE } from "../models/prices.ts";
+import { readUsage } from "../reports/usage.ts";
 import { recordHostTurn } from "./host-turns.ts";
 import { dayOf, makeEntry, record } from "./ledger.ts";
-import { NO_USAGE } from "./prices.ts";
 import { readTotals } from "./totals.ts";
-import { readUsage } from "./usage.ts";
 
-const HEAD = { session: "s", workspace: "/w", kind: "consult", side: "frontier", provider: "anthropic", model: "opus" };
+const HEAD = {
+  session: "s",
+  workspace: "/w",
+  kind: "consult",
+  side: "frontier",
+  provider: "anthropic",
+  model: "opus",
+};
 const spend = (costUsd, rest = {}) =>
   record(
     makeEntry(
@@ -29,7 +36,9 @@ const turn = (baseUrl, id, inputTokens) => ({
 });
 
 test("a line torn at any byte loses nothing else", () => {
-  const line = Buffer.from(JSON.stringify({ v: 1, ...makeEntry({ ...HEAD, model: "café" }, { outcome: "ok" }) }));
+  const line = Buffer.from(
+    JSON.stringify({ v: 1, ...makeEntry({ ...HEAD, model: "café" }, { outcome: "ok" }) }),
+  );
   const { state } = useInstallation();
   spend(1);
   let expected = 1;
@@ -46,7 +55,11 @@ test("a session is counted over all its days, and the budget over today alone", 
   const { state } = useInstallation();
   spend(3, { at: new Date(Date.now() - 40 * 86_400_000).toISOString() });
   spend(1);
-  expect(readTotals("s")).toMatchObject({ spentUsd: 1, tokens: { frontier: 200 }, consults: { size: 2 } });
+  expect(readTotals("s")).toMatchObject({
+    spentUsd: 1,
+    tokens: { frontier: 200 },
+    consults: { size: 2 },
+  });
   expect(readdirSync(join(state, "ledger"))).toHaveLength(2);
 });
 

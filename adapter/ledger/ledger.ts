@@ -2,20 +2,34 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { LedgerEntry } from "../../schemas/ledger-entry.ts";
-import { sha256 } from "../hash.ts";
-import { isNamedSession } from "../host.ts";
-import { listFolder, statePath, writePrivate } from "../state/files.ts";
+import { listFolder } from "../base/disk.ts";
+import { sha256 } from "../base/hash.ts";
+import { isNamedSession } from "../base/host.ts";
+import { NO_USAGE } from "../models/prices.ts";
+import { statePath, writePrivate } from "../state/files.ts";
 import { appendLine, followLines } from "../state/lines.ts";
-import { NO_USAGE } from "./prices.ts";
 
 /** What is known of a request before it is sent. */
-export type EntryHead = Pick<LedgerEntry, "session" | "workspace" | "kind" | "call" | "side" | "provider" | "model">;
+export type EntryHead = Pick<
+  LedgerEntry,
+  "session" | "workspace" | "kind" | "call" | "side" | "provider" | "model"
+>;
 
 /** A new entry, timed now, with nothing used unless `rest` says so. */
-export function makeEntry(head: EntryHead, rest: Partial<LedgerEntry> & Pick<LedgerEntry, "outcome">): LedgerEntry {
+export function makeEntry(
+  head: EntryHead,
+  rest: Partial<LedgerEntry> & Pick<LedgerEntry, "outcome">,
+): LedgerEntry {
   const { session, workspace, kind, call, side, provider, model } = head;
   const known = { session, workspace, kind, call, side, provider, model };
-  return { id: randomUUID(), at: new Date().toISOString(), ...known, usage: NO_USAGE, latencyMs: 0, ...rest };
+  return {
+    id: randomUUID(),
+    at: new Date().toISOString(),
+    ...known,
+    usage: NO_USAGE,
+    latencyMs: 0,
+    ...rest,
+  };
 }
 
 /** Appends an entry to the file of its day. */

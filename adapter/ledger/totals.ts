@@ -1,7 +1,7 @@
 import type { LedgerEntry, Side } from "../../schemas/ledger-entry.ts";
+import { tokensOf } from "../models/prices.ts";
 import { statePath } from "../state/files.ts";
 import { dayOf, daysOfSession, followDay } from "./ledger.ts";
-import { tokensOf } from "./prices.ts";
 
 /** What the gate needs from the ledger: today's spend, and one session's use over all its days. */
 export interface Totals {
@@ -31,7 +31,10 @@ class Tally {
         if (usage.costUsd === null) this.unpricedTokens += tokens;
         else this.spentUsd += usage.costUsd;
       }
-      const own = this.sessions.get(session) ?? { consults: new Set(), tokens: { local: 0, frontier: 0, remote: 0 } };
+      const own = this.sessions.get(session) ?? {
+        consults: new Set(),
+        tokens: { local: 0, frontier: 0, remote: 0 },
+      };
       this.sessions.set(session, own);
       own.tokens[side] += tokens;
       if (kind === "consult" && call && tokens > 0) own.consults.add(call);
@@ -49,7 +52,9 @@ export function readTotals(session: string, pending: LedgerEntry[] = []): Totals
   const current = tallyOf(today);
   const earlier = daysOfSession(session).filter((day) => day !== today);
   const tallies = [current, ...earlier.map(tallyOf)];
-  const open = new Tally().add(pending.filter(({ id }) => !tallies.some(({ charged }) => charged.has(id))));
+  const open = new Tally().add(
+    pending.filter(({ id }) => !tallies.some(({ charged }) => charged.has(id))),
+  );
   const own = [...tallies, open].flatMap(({ sessions }) => sessions.get(session) ?? []);
   const sum = (side: Side) => own.reduce((total, { tokens }) => total + tokens[side], 0);
   return {

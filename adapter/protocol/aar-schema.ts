@@ -1,6 +1,7 @@
 import * as Type from "@sinclair/typebox";
 
-const oneOf = <T extends string>(...values: T[]) => Type.Union(values.map((value) => Type.Literal(value)));
+const oneOf = <T extends string>(...values: T[]) =>
+  Type.Union(values.map((value) => Type.Literal(value)));
 const Text = Type.String({ pattern: "\\S" });
 const Did = Type.String({ pattern: "^did:[a-z0-9]+:\\S+$" });
 
@@ -50,7 +51,9 @@ export const ReceiptSchema = Type.Object(
     ...LEVEL_SCHEMAS.L0.properties,
     ...Type.Partial(LEVEL_SCHEMAS.L1).properties,
     ...Type.Partial(LEVEL_SCHEMAS.L2).properties,
-    prior: Type.Optional(Type.Unknown({ description: "Ours is the base64url SHA-256 of the previous record." })),
+    prior: Type.Optional(
+      Type.Unknown({ description: "Ours is the base64url SHA-256 of the previous record." }),
+    ),
   },
   { title: "Agent Attestation Record 0.02" },
 );

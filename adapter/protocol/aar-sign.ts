@@ -2,10 +2,15 @@ import { createHash, createPublicKey, type KeyObject, sign } from "node:crypto";
 import type { Receipt } from "./aar-schema.ts";
 
 /** Signs a record as `by`. Throws a `TypeError` for data that the signature would not cover, or that parsers read differently. */
-export function signReceipt<T extends object>(record: T, key: KeyObject, by: string): T & Pick<Receipt, "sig"> {
+export function signReceipt<T extends object>(
+  record: T,
+  key: KeyObject,
+  by: string,
+): T & Pick<Receipt, "sig"> {
   JSON.stringify(record, function (this: unknown, name, value) {
     const fault = findUnsignable(Array.isArray(this) ? "" : name, value);
-    if (fault) throw new TypeError(`The member ${JSON.stringify(name)} cannot be signed: ${fault}.`);
+    if (fault)
+      throw new TypeError(`The member ${JSON.stringify(name)} cannot be signed: ${fault}.`);
     return value;
   });
   const value = sign(null, canonicalBytes(record), key).toString("base64url");
@@ -54,6 +59,7 @@ function findUnsignable(name: string, value: unknown): string | undefined {
   if (/^(0|[1-9]\d*)$/.test(name)) return "implementations order numeric names differently";
   if (typeof value === "number" && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER))
     return `${value} is not a safe number`;
-  if (/\p{Cs}/u.test(`${name} ${typeof value === "string" ? value : ""}`)) return "it holds a lone surrogate";
+  if (/\p{Cs}/u.test(`${name} ${typeof value === "string" ? value : ""}`))
+    return "it holds a lone surrogate";
   return undefined;
 }

@@ -20,23 +20,28 @@ export interface Verification {
 /** Grades a parsed record against a DID document, offline. Parse with `parseStrictJson`, which refuses duplicate keys. */
 export function verifyReceipt(input: unknown, didDocument: unknown): Verification {
   const malformed =
-    findViolation(LEVEL_SCHEMAS.L0, input) ?? findViolation(DidDocumentSchema, didDocument, "DID document");
+    findViolation(LEVEL_SCHEMAS.L0, input) ??
+    findViolation(DidDocumentSchema, didDocument, "DID document");
   if (malformed) return failVerification([malformed]);
   const { alg, by, value, ...extras } = (input as Receipt).sig;
   const dropped = Object.keys(extras).map((name) => `/sig/${name}`);
   const bytes = canonicalBytes(input, (path) => path !== "/sig" && dropped.push(path));
   const record: Receipt = { ...JSON.parse(bytes.toString()), sig: { alg, by, value } };
-  const broken = findBadSignature(bytes, record.sig, didDocument as DidDocument) ?? findBadTime(record.issued);
+  const broken =
+    findBadSignature(bytes, record.sig, didDocument as DidDocument) ?? findBadTime(record.issued);
   if (broken) return failVerification([broken]);
 
   const belowL1 = findViolation(LEVEL_SCHEMAS.L1, record) ?? findBadChecks(record);
-  const selfChecked = record.verifier?.id === record.subject ? "The subject is its own verifier." : undefined;
+  const selfChecked =
+    record.verifier?.id === record.subject ? "The subject is its own verifier." : undefined;
   const problem = belowL1 ?? findViolation(LEVEL_SCHEMAS.L2, record) ?? selfChecked;
-  const isRelated = (did: unknown) => did === by || (typeof did === "string" && did.startsWith(`${by}:`));
+  const isRelated = (did: unknown) =>
+    did === by || (typeof did === "string" && did.startsWith(`${by}:`));
   const warnings = [
     dropped.length > 0 && `Not signed, so left out: ${dropped.join(", ")}.`,
     by === record.subject && "The subject signed its own record.",
-    ![record.principal, record.verifier?.id].some(isRelated) && "The signer is neither the principal nor the verifier.",
+    ![record.principal, record.verifier?.id].some(isRelated) &&
+      "The signer is neither the principal nor the verifier.",
   ];
   return {
     level: belowL1 ? "L0" : problem ? "L1" : "L2",
@@ -56,16 +61,31 @@ export function failVerification(problems: string[]): Verification {
 function findViolation(schema: TSchema, value: unknown, name = "record"): string | undefined {
   const error = Errors(schema, value).First();
   const choices = error?.schema.anyOf?.flatMap((choice: TSchema) => choice.const ?? []).join(", ");
-  return error && `The ${name} is wrong at ${error.path || "/"}: ${choices ? `Expected ${choices}` : error.message}.`;
+  return (
+    error &&
+    `The ${name} is wrong at ${error.path || "/"}: ${choices ? `Expected ${choices}` : error.message}.`
+  );
 }
 
-function findBadSignature(bytes: Buffer, sig: Receipt["sig"], document: DidDocument): string | undefined {
-  if (document.id !== sig.by) return `The record is signed by ${sig.by}, but the DID document is for ${document.id}.`;
-  const asserting = document.assertionMethod.map((method) => (typeof method === "string" ? method : method.id));
+function findBadSignature(
+  bytes: Buffer,
+  sig: Receipt["sig"],
+  document: DidDocument,
+): string | undefined {
+  if (document.id !== sig.by)
+    return `The record is signed by ${sig.by}, but the DID document is for ${document.id}.`;
+  const asserting = document.assertionMethod.map((method) =>
+    typeof method === "string" ? method : method.id,
+  );
   const matches = document.verificationMethod.some(({ id, controller, publicKeyJwk: key }) => {
     if (controller !== sig.by || !asserting.includes(id) || key?.crv !== "Ed25519") return false;
     try {
-      return verify(null, bytes, createPublicKey({ key, format: "jwk" }), Buffer.from(sig.value, "base64url"));
+      return verify(
+        null,
+        bytes,
+        createPublicKey({ key, format: "jwk" }),
+        Buffer.from(sig.value, "base64url"),
+      );
     } catch {
       return false; // A malformed key must not hide the keys after it.
     }
@@ -74,15 +94,21 @@ function findBadSignature(bytes: Buffer, sig: Receipt["sig"], document: DidDocum
 }
 
 function findBadChecks({ ground_truth, checks = [] }: Receipt): string | undefined {
-  if (ground_truth !== "unchecked" && checks.length === 0) return `The record says ${ground_truth} but has no checks.`;
+  if (ground_truth !== "unchecked" && checks.length === 0)
+    return `The record says ${ground_truth} but has no checks.`;
   return checks.map((check) => findBadTime(check.observed_at)).find(Boolean);
 }
 
 function findBadTime(text: string): string | undefined {
-  return parseTimestamp(text) === undefined ? `${JSON.stringify(text)} is not an RFC 3339 time.` : undefined;
+  return parseTimestamp(text) === undefined
+    ? `${JSON.stringify(text)} is not an RFC 3339 time.`
+    : undefined;
 }
 
-function outcomeOf({ verdict, ground_truth }: Receipt, hasEvidence: boolean): Verification["outcome"] {
+function outcomeOf(
+  { verdict, ground_truth }: Receipt,
+  hasEvidence: boolean,
+): Verification["outcome"] {
   if (verdict === "not_verified" || ground_truth === "contradicted") return "not_verified";
   if (!hasEvidence || ground_truth === "unchecked") return "unchecked";
   return verdict;

@@ -23,7 +23,12 @@ const minimal = {
   issued: "2026-01-01T00:00:00Z",
   aar: "0.02",
 };
-const check = { source: "s", query: "q", observed_at: minimal.issued, response_sha256: canonicalHash({}) };
+const check = {
+  source: "s",
+  query: "q",
+  observed_at: minimal.issued,
+  response_sha256: canonicalHash({}),
+};
 const verifier = { id: `${DID}:gate`, independence: "same_principal" };
 const full = { ...minimal, ground_truth: "confirmed", checks: [check], verifier };
 const grade = (changes) => verifyReceipt(signReceipt({ ...full, ...changes }, key, DID), document);
@@ -46,17 +51,21 @@ test.for([
   ["invalid/self-verified", "example.com", "L1", "verified", "f463ffe533322d0a"],
   ["invalid/symmetric-mac", "example.com", "FAIL", "unknown"],
   ["valid/helpdesk-ack", "example.com", "FAIL", "unknown"],
-])("the vector %s with the document of %s is %s", ([vector, did, level, outcome, digest], context) => {
-  const read = (name) => JSON.parse(readFileSync(join(need(context, "upstream data"), "aar", `${name}.json`), "utf8"));
-  expect(verifyReceipt(read(vector), read(`dids/${did}`))).toMatchObject({ level, outcome });
-  if (digest)
-    expect(
-      createHash("sha256")
-        .update(canonicalBytes(read(vector)))
-        .digest("hex")
-        .slice(0, 16),
-    ).toBe(digest);
-});
+])(
+  "the vector %s with the document of %s is %s",
+  ([vector, did, level, outcome, digest], context) => {
+    const read = (name) =>
+      JSON.parse(readFileSync(join(need(context, "upstream data"), "aar", `${name}.json`), "utf8"));
+    expect(verifyReceipt(read(vector), read(`dids/${did}`))).toMatchObject({ level, outcome });
+    if (digest)
+      expect(
+        createHash("sha256")
+          .update(canonicalBytes(read(vector)))
+          .digest("hex")
+          .slice(0, 16),
+      ).toBe(digest);
+  },
+);
 
 test("changing any one signed byte fails", () => {
   const { sig } = signReceipt(full, key, DID);
@@ -83,20 +92,34 @@ function parseOrNothing(text) {
 
 test("numeric names verify in the format's order, and we never sign them", () => {
   const extra = { "!": 1, 10: 1, 9: 1, 4294967295: 1, 4294967294: 1 };
-  expect(canonicalBytes(extra).toString()).toBe('{"9":1,"10":1,"4294967294":1,"!":1,"4294967295":1}');
+  expect(canonicalBytes(extra).toString()).toBe(
+    '{"9":1,"10":1,"4294967294":1,"!":1,"4294967295":1}',
+  );
   const value = sign(null, canonicalBytes({ ...full, extra }), key).toString("base64url");
-  expect(verifyReceipt({ ...full, extra, sig: { alg: "Ed25519", by: DID, value } }, document).level).toBe("L2");
+  expect(
+    verifyReceipt({ ...full, extra, sig: { alg: "Ed25519", by: DID, value } }, document).level,
+  ).toBe("L2");
   expect(() => grade({ extra })).toThrow('The member "9" cannot be signed');
 });
 
-test.for([Number.NaN, Number.POSITIVE_INFINITY, 2 ** 53, "\ud800", { "\udc00": 1 }, [{ _a: 1 }], { sig: 1 }])(
-  "signing refuses %j",
-  (extra) => expect(() => grade({ extra })).toThrow("cannot be signed"),
-);
+test.for([
+  Number.NaN,
+  Number.POSITIVE_INFINITY,
+  2 ** 53,
+  "\ud800",
+  { "\udc00": 1 },
+  [{ _a: 1 }],
+  { sig: 1 },
+])("signing refuses %j", (extra) => expect(() => grade({ extra })).toThrow("cannot be signed"));
 
 test("members added after signing are listed and never shown", () => {
   const signed = signReceipt(full, key, DID);
-  const padded = { ...signed, _a: 1, checks: [{ ...check, sig: "x" }], sig: { ...signed.sig, note: "x" } };
+  const padded = {
+    ...signed,
+    _a: 1,
+    checks: [{ ...check, sig: "x" }],
+    sig: { ...signed.sig, note: "x" },
+  };
   expect(verifyReceipt(padded, document)).toEqual({
     level: "L2",
     outcome: "verified",
@@ -141,26 +164,41 @@ test.for([
 test("a signer who is the subject, or a stranger, is flagged", () => {
   expect(grade({ subject: DID }).warnings).toEqual(["The subject signed its own record."]);
   const strangers = { principal: `${DID}ing`, verifier: { ...verifier, id: "did:web:other.test" } };
-  expect(grade(strangers).warnings).toEqual(["The signer is neither the principal nor the verifier."]);
+  expect(grade(strangers).warnings).toEqual([
+    "The signer is neither the principal nor the verifier.",
+  ]);
 });
 
 test("every assertion key is tried, and no other", () => {
   const [current] = document.verificationMethod;
-  const [other] = createDidDocument(DID, generateKeyPairSync("ed25519").privateKey).verificationMethod;
+  const [other] = createDidDocument(
+    DID,
+    generateKeyPairSync("ed25519").privateKey,
+  ).verificationMethod;
   const broken = { ...other, publicKeyJwk: { crv: "Ed25519" } };
   const levelWith = (...keys) =>
     verifyReceipt(signReceipt(full, key, DID), { ...document, verificationMethod: keys }).level;
   expect(levelWith(broken, other, current)).toBe("L2");
-  expect(levelWith(other, { ...current, id: "#unlisted" }, { ...current, controller: "did:web:x" })).toBe("FAIL");
+  expect(
+    levelWith(other, { ...current, id: "#unlisted" }, { ...current, controller: "did:web:x" }),
+  ).toBe("FAIL");
 });
 
 test("any value in any field is graded without an exception", () => {
-  const property = fc.property(fc.constantFrom(...Object.keys(full)), fc.jsonValue(), (name, value) => {
-    const record = { ...full, [name]: value };
-    const sig = { alg: "Ed25519", by: DID, value: sign(null, canonicalBytes(record), key).toString("base64url") };
-    const result = verifyReceipt({ ...record, sig }, document);
-    expect(result.problems.length).toBe(result.level === "L2" ? 0 : 1);
-    expect(verifyReceipt(value, value).level).toBe("FAIL");
-  });
+  const property = fc.property(
+    fc.constantFrom(...Object.keys(full)),
+    fc.jsonValue(),
+    (name, value) => {
+      const record = { ...full, [name]: value };
+      const sig = {
+        alg: "Ed25519",
+        by: DID,
+        value: sign(null, canonicalBytes(record), key).toString("base64url"),
+      };
+      const result = verifyReceipt({ ...record, sig }, document);
+      expect(result.problems.length).toBe(result.level === "L2" ? 0 : 1);
+      expect(verifyReceipt(value, value).level).toBe("FAIL");
+    },
+  );
   fc.assert(property, { seed: 8, numRuns: 500 });
 });

@@ -2,7 +2,8 @@ import * as Type from "@sinclair/typebox";
 import { CHECK_STATUSES, HEALTH_SCHEMA_VERSION, REASON_LISTS, type ReasonCode } from "./health.ts";
 import { TIMESTAMP_GRAMMAR } from "./timestamp.ts";
 
-const oneOf = <T extends string>(values: readonly T[]) => Type.Union(values.map((value) => Type.Literal(value)));
+const oneOf = <T extends string>(values: readonly T[]) =>
+  Type.Union(values.map((value) => Type.Literal(value)));
 const Text = Type.String({ pattern: "\\S" });
 const Timestamp = Type.String({ pattern: TIMESTAMP_GRAMMAR.source });
 
@@ -18,7 +19,10 @@ const Check = Type.Object({
   evidence: Type.Optional(Type.String()),
 });
 
-const Layer = Type.Object({ purpose: Type.Optional(Type.String()), checks: Type.Array(Check, { minItems: 1 }) });
+const Layer = Type.Object({
+  purpose: Type.Optional(Type.String()),
+  checks: Type.Array(Check, { minItems: 1 }),
+});
 
 /** For writers of records. Do not validate ahead of the reducer, which reads a missing layer as `blocked`. */
 export const HealthRecordSchema = Type.Object(

@@ -23,7 +23,8 @@ export function parseStrictJson(text: string): unknown {
         if (open.at(-1)?.has(key)) refuse(line, `duplicate key ${JSON.stringify(key)}`);
         open.at(-1)?.add(key);
       },
-      onError: (code, _offset, _length, line) => refuse(line, `not valid JSON (${printParseErrorCode(code)})`),
+      onError: (code, _offset, _length, line) =>
+        refuse(line, `not valid JSON (${printParseErrorCode(code)})`),
     },
     { disallowComments: true },
   );

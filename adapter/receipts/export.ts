@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { FrontierError } from "../errors.ts";
-import { listFolder, unlessMissing } from "../state/files.ts";
+import { listFolder, unlessMissing } from "../base/disk.ts";
+import { FrontierError } from "../base/errors.ts";
 
 /** Copies all that an outsider needs to check a job's receipt, and returns the paths. It replaces no other content. */
 export function exportReceipt(jobFolder: string, outDir: string): string[] {
@@ -13,9 +13,18 @@ export function exportReceipt(jobFolder: string, outDir: string): string[] {
   }
   // A write that was killed leaves a temporary file, whose name ends in digits.
   const names = listFolder(folder).filter((name) => /\.(json|diff)$/.test(name));
-  const copies = names.map((name) => ({ path: resolve(outDir, name), content: readFileSync(join(folder, name)) }));
-  const taken = copies.find(({ path, content }) => unlessMissing(() => !readFileSync(path).equals(content)));
-  if (taken) throw new FrontierError("output_exists", `${taken.path} exists with other content. Name another folder.`);
+  const copies = names.map((name) => ({
+    path: resolve(outDir, name),
+    content: readFileSync(join(folder, name)),
+  }));
+  const taken = copies.find(({ path, content }) =>
+    unlessMissing(() => !readFileSync(path).equals(content)),
+  );
+  if (taken)
+    throw new FrontierError(
+      "output_exists",
+      `${taken.path} exists with other content. Name another folder.`,
+    );
   mkdirSync(outDir, { recursive: true });
   for (const { path, content } of copies) writeFileAtomic.sync(path, content);
   return copies.map(({ path }) => path);

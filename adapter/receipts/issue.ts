@@ -2,15 +2,16 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
-import { escapeRegex } from "../format.ts";
-import { sha256 } from "../hash.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { escapeRegex } from "../base/format.ts";
+import { sha256 } from "../base/hash.ts";
+import { prettyJson } from "../files/documents.ts";
 import type { Receipt } from "../protocol/aar-schema.ts";
 import { canonicalHash, createDidDocument, signReceipt } from "../protocol/aar-sign.ts";
 import { redact } from "../secrets/redact.ts";
-import { FORMAT, readRecord, statePath, unlessMissing, writePrivate, writeRecord } from "../state/files.ts";
+import { FORMAT, readRecord, statePath, writePrivate, writeRecord } from "../state/files.ts";
+import { loadIdentity } from "../state/identity.ts";
 import { inQueue } from "../state/queue.ts";
-import { prettyJson } from "./documents.ts";
-import { loadIdentity } from "./identity.ts";
 
 export interface ReceiptFacts {
   jobId: string;
@@ -26,7 +27,13 @@ export interface ReceiptFacts {
   startingTree: string | undefined;
   /** The file need not exist. */
   patchPath: string;
-  checks: { command: string; phase: "before" | "after"; observedAt: string; exitCode: number | null; output: string }[];
+  checks: {
+    command: string;
+    phase: "before" | "after";
+    observedAt: string;
+    exitCode: number | null;
+    output: string;
+  }[];
   outcome: "verified" | "not_verified" | "unchecked";
   gate: { applied: boolean; reason: string };
 }
@@ -45,7 +52,9 @@ export async function issueReceipt(jobFolder: string, facts: ReceiptFacts): Prom
   const folder = join(jobFolder, "receipt");
   const path = join(folder, "aar.json");
   if (existsSync(path)) return;
-  const { statement, files } = await gatherEvidence(facts, (text) => scrub(text, jobFolder, facts.workspace));
+  const { statement, files } = await gatherEvidence(facts, (text) =>
+    scrub(text, jobFolder, facts.workspace),
+  );
   await inQueue("receipts", {}, () => {
     const headPath = statePath("receipts", "head.json");
     const head = readRecord<ChainHead>(headPath);
@@ -101,7 +110,12 @@ async function gatherEvidence(facts: ReceiptFacts, clean: (text: string) => Prom
   const statement = {
     task: { id: facts.jobId, claim: await clean(facts.claim) },
     verdict: facts.outcome === "unchecked" ? "unclear" : facts.outcome,
-    ground_truth: facts.outcome === "verified" ? "confirmed" : facts.outcome === "unchecked" ? "unchecked" : failure,
+    ground_truth:
+      facts.outcome === "verified"
+        ? "confirmed"
+        : facts.outcome === "unchecked"
+          ? "unchecked"
+          : failure,
     reason: await clean(facts.gate.reason),
     checks: preimages.map((preimage, index) => ({
       source: `evidence.json#/preimages/${index}`,
@@ -125,9 +139,17 @@ async function gatherEvidence(facts: ReceiptFacts, clean: (text: string) => Prom
 
 /** Text that may go to an outsider: no secret, no path of this machine, and no lone surrogate, which cannot be signed. */
 async function scrub(text: string, job: string, workspace: string): Promise<string> {
-  const places = Object.entries({ job, workspace, state: statePath(), home: homedir(), tmp: tmpdir() });
+  const places = Object.entries({
+    job,
+    workspace,
+    state: statePath(),
+    home: homedir(),
+    tmp: tmpdir(),
+  });
   let scrubbed = Buffer.from((await redact(text)).text).toString();
-  for (const [name, path] of places.filter(([, path]) => path.length > 1).sort((a, b) => b[1].length - a[1].length)) {
+  for (const [name, path] of places
+    .filter(([, path]) => path.length > 1)
+    .sort((a, b) => b[1].length - a[1].length)) {
     // A folder such as /tmp also occurs inside relative paths, so a match may not follow a name. A colour code may.
     const whole = `(?<=^|[^\\w.-]|\\[[\\d;]{0,20}m)${escapeRegex(path)}(?![\\w-])`;
     scrubbed = scrubbed.replace(new RegExp(whole, "g"), `<${name}>`);

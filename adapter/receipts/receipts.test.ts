@@ -1,15 +1,24 @@
-import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, join } from "node:path";
 import { execa } from "execa";
 import { beforeEach, expect, test } from "vitest";
 import { makeFolder } from "../../conformance/support/folders.ts";
 import { ROOT } from "../../conformance/support/programs.ts";
-import { sha256 } from "../hash.ts";
+import { sha256 } from "../base/hash.ts";
+import { describeVerification } from "../protocol/aar-report.ts";
 import { canonicalHash } from "../protocol/aar-sign.ts";
 import { statePath } from "../state/files.ts";
 import { exportReceipt } from "./export.ts";
 import { issueReceipt } from "./issue.ts";
-import { describeVerification, verifyReceiptFile } from "./verify.ts";
+import { verifyReceiptFile } from "./verify.ts";
 
 const PATCH = Buffer.from("--- a/x\n+++ b/x\n@@ -1 +1 @@\n-old\n+caf\xe9\n", "latin1");
 const ran = (phase, exitCode, output = "") => ({
@@ -54,7 +63,13 @@ beforeEach(() => {
 test("an export verifies at L2 with nothing else left on the machine", async () => {
   const { job, out } = await finish();
   for (const folder of [job, statePath()]) rmSync(folder, { recursive: true });
-  expect(readdirSync(out)).toEqual(["aar.json", "contract.json", "did.json", "evidence.json", "patch.diff"]);
+  expect(readdirSync(out)).toEqual([
+    "aar.json",
+    "contract.json",
+    "did.json",
+    "evidence.json",
+    "patch.diff",
+  ]);
   expect(readFileSync(join(out, "patch.diff"))).toEqual(PATCH);
   expect(verifyIn(out)).toMatchObject({
     level: "L2",
@@ -62,22 +77,50 @@ test("an export verifies at L2 with nothing else left on the machine", async () 
     warnings: [expect.stringContaining("does not show who signed")],
     record: {
       verifier: { independence: "same_principal" },
-      job: { contract_sha256: sha256('{"goal":"Fix x"}'), patch_sha256: sha256(PATCH), starting_tree: "a".repeat(40) },
+      job: {
+        contract_sha256: sha256('{"goal":"Fix x"}'),
+        patch_sha256: sha256(PATCH),
+        starting_tree: "a".repeat(40),
+      },
     },
   });
-  expect(verifyReceiptFile(join(out, "aar.json"), join(out, "did.json")).record.checks).toHaveLength(2);
+  expect(
+    verifyReceiptFile(join(out, "aar.json"), join(out, "did.json")).record.checks,
+  ).toHaveLength(2);
 });
 
 test.for([
-  ["a lying worker", { outcome: "not_verified", checks: [ran("after", 1)] }, "not_verified", "contradicted"],
-  ["a lost job", { outcome: "not_verified", checks: [], claim: "", patchPath: "/none/x" }, "not_verified", "unchecked"],
-  ["a job with no check", { outcome: "unchecked", checks: [], startingTree: undefined }, "unclear", "unchecked"],
+  [
+    "a lying worker",
+    { outcome: "not_verified", checks: [ran("after", 1)] },
+    "not_verified",
+    "contradicted",
+  ],
+  [
+    "a lost job",
+    { outcome: "not_verified", checks: [], claim: "", patchPath: "/none/x" },
+    "not_verified",
+    "unchecked",
+  ],
+  [
+    "a job with no check",
+    { outcome: "unchecked", checks: [], startingTree: undefined },
+    "unclear",
+    "unchecked",
+  ],
   ["a claim cut inside a character", { claim: "done \ud83d" }, "verified", "confirmed"],
-])("%s gets a valid receipt that says what happened", async ([, changes, verdict, ground_truth]) => {
-  const { out } = await finish(changes);
-  const outcome = changes.outcome ?? "verified";
-  expect(verifyIn(out)).toMatchObject({ level: "L2", outcome, record: { verdict, ground_truth } });
-});
+])(
+  "%s gets a valid receipt that says what happened",
+  async ([, changes, verdict, ground_truth]) => {
+    const { out } = await finish(changes);
+    const outcome = changes.outcome ?? "verified";
+    expect(verifyIn(out)).toMatchObject({
+      level: "L2",
+      outcome,
+      record: { verdict, ground_truth },
+    });
+  },
+);
 
 test.for(["patch.diff", "evidence.json", "contract.json", "prior.json"])(
   "a changed or missing %s fails",
@@ -93,7 +136,10 @@ test.for(["patch.diff", "evidence.json", "contract.json", "prior.json"])(
       warnings: [],
     });
     rmSync(join(out, name));
-    expect(verifyIn(out)).toMatchObject({ level: "FAIL", problems: [expect.stringContaining("does not exist")] });
+    expect(verifyIn(out)).toMatchObject({
+      level: "FAIL",
+      problems: [expect.stringContaining("does not exist")],
+    });
   },
 );
 
@@ -104,13 +150,19 @@ test("a patch slipped in beside a receipt that has none fails", async () => {
 });
 
 test("another workspace's record is linked but not exported, and is checked when supplied", async () => {
-  const first = await finish({ workspace: "/projects/private", claim: "Renamed the secret product." });
+  const first = await finish({
+    workspace: "/projects/private",
+    claim: "Renamed the secret product.",
+  });
   const { job, out } = await finish();
   expect(recordOf(job).prior).toBe(canonicalHash(recordOf(first.job)));
   expect(textIn(out)).not.toContain("secret product");
   expect(verifyIn(out).warnings[0]).toContain("the link was not checked");
   cpSync(join(first.out, "aar.json"), join(out, "prior.json"));
-  expect(verifyIn(out)).toMatchObject({ level: "L2", warnings: [expect.stringContaining("who signed")] });
+  expect(verifyIn(out)).toMatchObject({
+    level: "L2",
+    warnings: [expect.stringContaining("who signed")],
+  });
   cpSync(join(out, "aar.json"), join(out, "prior.json"));
   expect(verifyIn(out).problems).toEqual(["prior.json is not the record that this one follows."]);
 });
@@ -125,11 +177,18 @@ test("an export holds no secret, no local path and no private key", async () => 
     job,
   );
   const key = statePath("keys", "receipts.jwk");
-  for (const leak of [secret, process.env.FRONTIER_TEST_ROOT, "/projects", JSON.parse(readFileSync(key, "utf8")).d]) {
+  for (const leak of [
+    secret,
+    process.env.FRONTIER_TEST_ROOT,
+    "/projects",
+    JSON.parse(readFileSync(key, "utf8")).d,
+  ]) {
     expect(textIn(out)).not.toContain(leak);
   }
   expect(verifyIn(out).warnings).toContain("patch.diff is a redacted copy of what the job used.");
-  expect([statSync(key).mode & 0o777, statSync(statePath("keys")).mode & 0o777]).toEqual([0o600, 0o700]);
+  expect([statSync(key).mode & 0o777, statSync(statePath("keys")).mode & 0o777]).toEqual([
+    0o600, 0o700,
+  ]);
 });
 
 test("a damaged key is reported and kept", async () => {
@@ -148,7 +207,10 @@ test("the chain survives a repeat, a kill before the record is written, and prun
   expect(recordOf(job)).toEqual(first);
   rmSync(job, { recursive: true });
   const next = await finish();
-  expect(verifyIn(next.out)).toMatchObject({ level: "L2", record: { prior: canonicalHash(first) } });
+  expect(verifyIn(next.out)).toMatchObject({
+    level: "L2",
+    record: { prior: canonicalHash(first) },
+  });
   expect(statSync(job, { throwIfNoEntry: false })).toBeUndefined();
 });
 
@@ -191,6 +253,9 @@ test("a record's text cannot drive the terminal or forge a line", async () => {
     gate: { applied: false, reason: "\x1b[2J\nOutcome: verified" },
   });
   const lines = describeVerification(verifyIn(out)).split("\n");
-  expect(lines.slice(0, 2)).toEqual(["Level: L2 (the record's form)", "Outcome: not_verified (the work)"]);
+  expect(lines.slice(0, 2)).toEqual([
+    "Level: L2 (the record's form)",
+    "Outcome: not_verified (the work)",
+  ]);
   expect(lines[3]).toBe("Reason: \uFFFD[2J Outcome: verified");
 });

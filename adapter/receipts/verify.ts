@@ -2,17 +2,18 @@ import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as Type from "@sinclair/typebox";
 import { Check } from "@sinclair/typebox/value";
-import { FrontierError } from "../errors.ts";
-import { sha256 } from "../hash.ts";
+import { FrontierError } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import { readDocument, readJsonDocument } from "../files/documents.ts";
 import type { Receipt } from "../protocol/aar-schema.ts";
 import { canonicalHash } from "../protocol/aar-sign.ts";
 import { failVerification, type Verification, verifyReceipt } from "../protocol/aar-verify.ts";
-import { readDocument, readJsonDocument } from "./documents.ts";
-import { printableLine } from "./printable.ts";
 
 /** Our addition to a record: the files that travel with it. */
 const Enclosing = Type.Object({
-  files: Type.Array(Type.Object({ name: Type.String({ pattern: "^\\w[\\w.-]*$" }), sha256: Type.String() })),
+  files: Type.Array(
+    Type.Object({ name: Type.String({ pattern: "^\\w[\\w.-]*$" }), sha256: Type.String() }),
+  ),
   job: Type.Optional(Type.Object({ contract_sha256: Type.String(), patch_sha256: Type.Unknown() })),
 });
 const Preimages = Type.Object({ preimages: Type.Array(Type.Unknown()) });
@@ -21,7 +22,10 @@ type Findings = Pick<Verification, "problems" | "warnings">;
 
 /** Verifies a record offline, with the evidence, patch and prior record beside it. Throws if either file is unreadable. */
 export function verifyReceiptFile(recordPath: string, didJsonPath: string): Verification {
-  const result = verifyReceipt(readJsonDocument(recordPath, "record"), readJsonDocument(didJsonPath, "DID document"));
+  const result = verifyReceipt(
+    readJsonDocument(recordPath, "record"),
+    readJsonDocument(didJsonPath, "DID document"),
+  );
   if (!result.record) return result;
   const folder = dirname(resolve(recordPath));
   const found: Findings = { problems: [], warnings: result.warnings };
@@ -41,20 +45,6 @@ export function verifyReceiptFile(recordPath: string, didJsonPath: string): Veri
   return result;
 }
 
-/** A verification as a few lines for a terminal. */
-export function describeVerification({ level, outcome, record, problems, warnings }: Verification): string {
-  const signed = record && [`Task: ${record.task.id}`, `Reason: ${record.reason}`, `Signed by: ${record.sig.by}`];
-  const lines = [
-    `Level: ${level} (the record's form)`,
-    `Outcome: ${outcome} (the work)`,
-    ...(signed ?? []),
-    ...(level === "L2" ? [`Independence: ${record?.verifier?.independence} (as the signer states it)`] : []),
-    ...problems.map((problem) => `Problem: ${problem}`),
-    ...warnings.map((warning) => `Warning: ${warning}`),
-  ];
-  return lines.map(printableLine).join("\n");
-}
-
 function checkEnclosed(record: unknown, folder: string, { problems, warnings }: Findings): void {
   if (!Check(Enclosing, record)) return;
   const originals = new Map([
@@ -62,25 +52,38 @@ function checkEnclosed(record: unknown, folder: string, { problems, warnings }: 
     ["patch.diff", record.job?.patch_sha256],
   ]);
   for (const { name, sha256: signed } of record.files) {
-    if (sha256(readDocument(join(folder, name), "signed file")) !== signed) problems.push(`${name} was changed.`);
-    if ((originals.get(name) ?? signed) !== signed) warnings.push(`${name} is a redacted copy of what the job used.`);
+    if (sha256(readDocument(join(folder, name), "signed file")) !== signed)
+      problems.push(`${name} was changed.`);
+    if ((originals.get(name) ?? signed) !== signed)
+      warnings.push(`${name} is a redacted copy of what the job used.`);
   }
   if (record.job?.patch_sha256 === null && existsSync(join(folder, "patch.diff"))) {
     problems.push("patch.diff lies beside the record of a job that made no patch.");
   }
 }
 
-function checkCommitments({ checks, prior }: Receipt, folder: string, { problems, warnings }: Findings): void {
-  const read = (name: string) => (existsSync(join(folder, name)) ? readJsonDocument(join(folder, name), "file") : null);
+function checkCommitments(
+  { checks, prior }: Receipt,
+  folder: string,
+  { problems, warnings }: Findings,
+): void {
+  const read = (name: string) =>
+    existsSync(join(folder, name)) ? readJsonDocument(join(folder, name), "file") : null;
   if (Array.isArray(checks) && checks.length > 0) {
     const evidence = read("evidence.json");
-    const known = Check(Preimages, evidence) ? new Set(evidence.preimages.map(canonicalHash)) : undefined;
-    if (!known) warnings.push("No preimages lie beside the record, so its checks were not recomputed.");
-    else if (!checks.every((check) => known.has(check?.response_sha256))) problems.push("A check has no preimage.");
+    const known = Check(Preimages, evidence)
+      ? new Set(evidence.preimages.map(canonicalHash))
+      : undefined;
+    if (!known)
+      warnings.push("No preimages lie beside the record, so its checks were not recomputed.");
+    else if (!checks.every((check) => known.has(check?.response_sha256)))
+      problems.push("A check has no preimage.");
   }
   if (prior !== undefined) {
     const previous = read("prior.json");
-    if (!previous) warnings.push("The prior record does not lie beside this one, so the link was not checked.");
-    else if (canonicalHash(previous) !== prior) problems.push("prior.json is not the record that this one follows.");
+    if (!previous)
+      warnings.push("The prior record does not lie beside this one, so the link was not checked.");
+    else if (canonicalHash(previous) !== prior)
+      problems.push("prior.json is not the record that this one follows.");
   }
 }

@@ -1,8 +1,8 @@
 import { existsSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
-import { listEntries, makePrivateFolder, writePrivate } from "../state/files.ts";
-import { parentsOf } from "../workspace/file-version.ts";
-import { isInside } from "../workspace/root.ts";
+import { listEntries } from "../base/disk.ts";
+import { isInside, parentsOf } from "../base/root.ts";
+import { makePrivateFolder, writePrivate } from "../state/files.ts";
 import type { Confinement } from "./confinement.ts";
 import { CACHE_NAME } from "./dependencies.ts";
 import { realPath } from "./environment.ts";
@@ -12,7 +12,10 @@ import { accessTo, type Policy } from "./policy.ts";
 const PLACEHOLDER = "# Frontier's sandbox hides this file, which may hold a secret.\n";
 
 /** The options that make bubblewrap enforce a policy, starting from an empty root. */
-export function bubblewrapOptions(policy: Policy, { workspace, copy, cwd, scratch }: Confinement): string[] {
+export function bubblewrapOptions(
+  policy: Policy,
+  { workspace, copy, cwd, scratch }: Confinement,
+): string[] {
   const placeholder = join(scratch, "home", ".hidden");
   if (!existsSync(placeholder)) writePrivate(placeholder, PLACEHOLDER);
   const mounts: Mount[] = [];
@@ -26,16 +29,27 @@ export function bubblewrapOptions(policy: Policy, { workspace, copy, cwd, scratc
     }
   }
   for (const [alias, real] of policy.aliases) {
-    const isReached = [...policy.aliases.keys()].some((other) => other !== alias && isInside(other, alias));
-    if (!isReached && accessTo(policy.rules, alias) === "deny") mounts.push([alias, "--symlink", real]);
+    const isReached = [...policy.aliases.keys()].some(
+      (other) => other !== alias && isInside(other, alias),
+    );
+    if (!isReached && accessTo(policy.rules, alias) === "deny")
+      mounts.push([alias, "--symlink", real]);
   }
   if (copy) {
-    mounts.push([workspace, "--bind", redirectToCopy(workspace, copy, mounts, join(scratch, "home", ".links"))]);
+    mounts.push([
+      workspace,
+      "--bind",
+      redirectToCopy(workspace, copy, mounts, join(scratch, "home", ".links")),
+    ]);
     sealed.push(workspace);
   } else mounts.push(...policy.dependencies.flatMap(throwawayCaches));
   return [
-    ..."--unshare-all --die-with-parent --cap-drop ALL --proc /proc --dev /dev --tmpfs /tmp".split(" "),
-    ...mounts.sort(([a], [b]) => a.length - b.length).flatMap(([path, ...options]) => [...options, path]),
+    ..."--unshare-all --die-with-parent --cap-drop ALL --proc /proc --dev /dev --tmpfs /tmp".split(
+      " ",
+    ),
+    ...mounts
+      .sort(([a], [b]) => a.length - b.length)
+      .flatMap(([path, ...options]) => [...options, path]),
     ...sealed.flatMap((path) => ["--remount-ro", path]),
     ...["--chdir", cwd, "--"],
   ];
@@ -67,6 +81,8 @@ function redirectToCopy(workspace: string, copy: string, mounts: Mount[], links:
 
 /** Lets tools write the caches that they keep in a read-only `node_modules`, into memory. */
 function throwawayCaches(folder: string): Mount[] {
-  const caches = listEntries(folder).filter((entry) => entry.isDirectory() && CACHE_NAME.test(entry.name));
+  const caches = listEntries(folder).filter(
+    (entry) => entry.isDirectory() && CACHE_NAME.test(entry.name),
+  );
   return caches.map(({ name }) => [join(realPath(folder) ?? folder, name), "--tmpfs"]);
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { listEntries, makePrivateFolder } from "../state/files.ts";
+import { listEntries } from "../base/disk.ts";
+import { makePrivateFolder } from "../state/files.ts";
 import type { Confinement } from "./confinement.ts";
 import { commandEnvironment } from "./environment.ts";
 import { derivePolicy, type Policy } from "./policy.ts";
@@ -22,7 +23,9 @@ export async function codexPermissions(
         filesystem: {
           ":minimal": "read",
           ...Object.fromEntries(
-            [...rules].flatMap(([path, access]) => (access === "deny" ? deny(path, rules) : [[path, access]])),
+            [...rules].flatMap(([path, access]) =>
+              access === "deny" ? deny(path, rules) : [[path, access]],
+            ),
           ),
         },
       },
@@ -38,6 +41,8 @@ function deny(path: string, rules: Policy["rules"]): string[][] {
     const glob = path.replace(/[[\]*?]/g, "[$&]");
     return (glob === path ? [path] : [glob, `${glob}/**`]).map((pattern) => [pattern, "deny"]);
   }
-  const others = listEntries(path).filter((entry) => !entry.isSymbolicLink() && !rules.has(join(path, entry.name)));
+  const others = listEntries(path).filter(
+    (entry) => !entry.isSymbolicLink() && !rules.has(join(path, entry.name)),
+  );
   return others.flatMap(({ name }) => deny(join(path, name), rules));
 }

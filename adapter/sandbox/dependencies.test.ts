@@ -1,9 +1,19 @@
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { fingerprint, readOnlyJob, SANDBOXES, writeJob } from "../../conformance/support/confine.ts";
+import {
+  fingerprint,
+  readOnlyJob,
+  SANDBOXES,
+  writeJob,
+} from "../../conformance/support/confine.ts";
 import { git, makeFolder, makeRepository, writeFiles } from "../../conformance/support/folders.ts";
-import { link, npmWorkspace, pytestProject, vitestProject } from "../../conformance/support/projects.ts";
+import {
+  link,
+  npmWorkspace,
+  pytestProject,
+  vitestProject,
+} from "../../conformance/support/projects.ts";
 import { capturePatch, readPatch } from "../workspace/patch.ts";
 import { prepareDependencies } from "./dependencies.ts";
 
@@ -37,15 +47,23 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     const run = SANDBOXES[name](context);
     const job = await writeJob(npmWorkspace());
     writeFiles(job.copy, { "packages/lib/index.js": 'module.exports = { value: "new" };' });
-    const direct = await run(`cd packages/app; node -p 'require("@our/lib").value + require("nested")'`, job);
+    const direct = await run(
+      `cd packages/app; node -p 'require("@our/lib").value + require("nested")'`,
+      job,
+    );
     expect(direct.output).toBe("newnested\n");
     const indirect = await run(`node -p 'require("plugin") === require("@our/lib")'`, job);
-    expect(indirect.output).toMatch(name === "codex" ? /Cannot find module '@our\/lib'/ : /^true\n$/);
+    expect(indirect.output).toMatch(
+      name === "codex" ? /Cannot find module '@our\/lib'/ : /^true\n$/,
+    );
   });
 
   test("pnpm's layout and a cache are usable, and the originals cannot be changed", async (context) => {
     const run = SANDBOXES[name](context);
-    const workspace = makeRepository({ ".gitignore": "node_modules\n.cache\n", "app/index.js": 'require("a")' });
+    const workspace = makeRepository({
+      ".gitignore": "node_modules\n.cache\n",
+      "app/index.js": 'require("a")',
+    });
     writeFiles(workspace, {
       "node_modules/.pnpm/a@1/node_modules/a/index.js": 'require("b")',
       "node_modules/.pnpm/b@1/node_modules/b/index.js": "process.exitCode = 42",
@@ -58,7 +76,10 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     const before = fingerprint(workspace);
     const command =
       "{ echo >app/node_modules/a/index.js; } 2>/dev/null; cat .cache/tool/old; touch .cache/tool/new && node app";
-    expect(await run(command, await writeJob(workspace))).toMatchObject({ exitCode: 42, output: "cached" });
+    expect(await run(command, await writeJob(workspace))).toMatchObject({
+      exitCode: 42,
+      output: "cached",
+    });
     expect(fingerprint(workspace)).toEqual(before);
   });
 });
@@ -80,13 +101,18 @@ test("an activated environment is the copy's", async (context) => {
   const workspace = pytestProject(context);
   vi.stubEnv("PATH", `${workspace}/.venv/bin:${process.env.PATH}`);
   const job = await writeJob(workspace);
-  expect((await run("python -c 'import calc; print(calc.__file__)'", job)).output).toBe(`${job.copy}/src/calc.py\n`);
+  expect((await run("python -c 'import calc; print(calc.__file__)'", job)).output).toBe(
+    `${job.copy}/src/calc.py\n`,
+  );
 });
 
 test("preparing again undoes a swapped dependency and a planted program", async (context) => {
   const run = SANDBOXES.bubblewrap(context);
   const job = await writeJob(npmWorkspace());
-  await run("cd node_modules; rm plugin; echo 'exports.value = 1' >plugin.js; mkdir -p .bin; touch .bin/node", job);
+  await run(
+    "cd node_modules; rm plugin; echo 'exports.value = 1' >plugin.js; mkdir -p .bin; touch .bin/node",
+    job,
+  );
   const check = `node -p 'require("plugin").value'; ls node_modules/.bin 2>/dev/null`;
   expect((await run(check, job)).output).toBe("1\nnode\n");
   await prepareDependencies(job);
@@ -112,13 +138,17 @@ test("tracked files in a dependency folder stay the copy's own", async (context)
   expect(await changedFiles(job)).toEqual([]);
   writeFiles(job.copy, { "vendor/ours": "new", "node_modules/forced": "new" });
   await prepareDependencies(job);
-  expect((await run(`cat ${workspace}/vendor/ours node_modules/*`, job)).output).toBe("newnewtheirs");
+  expect((await run(`cat ${workspace}/vendor/ours node_modules/*`, job)).output).toBe(
+    "newnewtheirs",
+  );
 });
 
 test("a folder that is no repository, whose node_modules is itself a link, gets its dependencies", async (context) => {
   const run = SANDBOXES.bubblewrap(context);
   const workspace = makeFolder({ "index.js": 'console.log(require("a"))' });
-  link(workspace, { node_modules: join(makeFolder({ "node_modules/a.js": "module.exports = 1" }), "node_modules") });
+  link(workspace, {
+    node_modules: join(makeFolder({ "node_modules/a.js": "module.exports = 1" }), "node_modules"),
+  });
   const job = await writeJob(workspace);
   expect((await run("node .", job)).output).toBe("1\n");
   expect(await changedFiles(job)).toEqual([]);

@@ -1,9 +1,17 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { basename, dirname, join, relative, sep } from "node:path";
-import { escapeRegex } from "../format.ts";
-import { listEntries } from "../state/files.ts";
-import { findIgnored, listProject } from "../workspace/project.ts";
+import { listEntries } from "../base/disk.ts";
+import { escapeRegex } from "../base/format.ts";
+import { findIgnored, listProject } from "../files/project.ts";
 import type { Confinement } from "./confinement.ts";
 import { realPath } from "./environment.ts";
 import { isSecret, surveyWorkspace } from "./survey.ts";
@@ -14,15 +22,20 @@ type Redirect = (text: string) => string;
 export const CACHE_NAME = /^(\.vite(st|-temp)?|\.cache|\.tmp)$/;
 
 // Real folders in the copy, by path from the dependency folder's parent: links inside them must be made anew.
-const OPENED = /^node_modules\/(@[^/]+|\.bin)$|^[^/]+\/(bin|lib(\/(python|pypy)[^/]*(\/site-packages)?)?)$|^\.cache\//;
+const OPENED =
+  /^node_modules\/(@[^/]+|\.bin)$|^[^/]+\/(bin|lib(\/(python|pypy)[^/]*(\/site-packages)?)?)$|^\.cache\//;
 // Small files that name the workspace: scripts, and what an editable install leaves.
-const REWRITTEN = /\/bin\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(pyvenv\.cfg|\.gitignore)$/;
+const REWRITTEN =
+  /\/bin\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(pyvenv\.cfg|\.gitignore)$/;
 
 /**
  * Makes the workspace's ignored dependencies usable in the copy, as real folders of links to the read-only originals.
  * Whatever was at those paths is replaced. Links and editable installs that name the workspace then name the copy.
  */
-export async function prepareDependencies({ workspace, copy: namedCopy }: Confinement): Promise<void> {
+export async function prepareDependencies({
+  workspace,
+  copy: namedCopy,
+}: Confinement): Promise<void> {
   const copy = namedCopy && realPath(namedCopy);
   // Windows has no sandbox, so no command could use them.
   if (!copy || process.platform === "win32") return;
@@ -35,7 +48,9 @@ export async function prepareDependencies({ workspace, copy: namedCopy }: Confin
     const target = join(copy, place);
     // The worker may have removed a parent, or put a link to anywhere in its place.
     if (realPath(dirname(target)) !== dirname(target)) continue;
-    const isPartlyTracked = tracked.some((path) => path === place || path.startsWith(`${place}${sep}`));
+    const isPartlyTracked = tracked.some(
+      (path) => path === place || path.startsWith(`${place}${sep}`),
+    );
     if (!isPartlyTracked) await rm(target, { recursive: true, force: true });
     await mirror(realPath(folder) ?? folder, target, basename(folder), redirect);
   }
@@ -52,18 +67,28 @@ export async function findLinked(workspace: string, dependencies: string[]): Pro
   return folders.filter((folder) => !folders.some((outer) => folder.startsWith(`${outer}${sep}`)));
 }
 
-async function mirror(source: string, target: string, name: string, redirect: Redirect): Promise<void> {
+async function mirror(
+  source: string,
+  target: string,
+  name: string,
+  redirect: Redirect,
+): Promise<void> {
   const existing = lstatSync(target, { throwIfNoEntry: false });
   if (existing && !existing.isDirectory()) return;
   await mkdir(target, { recursive: true });
   const taken = new Set(readdirSync(target));
   for (const entry of listEntries(source)) {
-    const [from, to, inner] = [join(source, entry.name), join(target, entry.name), `${name}/${entry.name}`];
+    const [from, to, inner] = [
+      join(source, entry.name),
+      join(target, entry.name),
+      `${name}/${entry.name}`,
+    ];
     if (CACHE_NAME.test(entry.name) || entry.name === ".git" || isSecret(source, entry)) continue;
     if (entry.isDirectory() && OPENED.test(inner)) await mirror(from, to, inner, redirect);
     else if (taken.has(entry.name)) continue;
     else if (entry.isSymbolicLink()) symlinkSync(redirect(readlinkSync(from)), to);
-    else if (!(entry.isFile() && REWRITTEN.test(inner) && rewrite(from, to, redirect))) symlinkSync(from, to);
+    else if (!(entry.isFile() && REWRITTEN.test(inner) && rewrite(from, to, redirect)))
+      symlinkSync(from, to);
   }
 }
 

@@ -80,7 +80,9 @@ export function searchPath(): string[] {
 /** PATH, where an activated environment in the workspace is the copy's. Only for inside: commands can write there. */
 export function commandPath({ workspace, copy = workspace }: Confinement): string {
   return searchPath()
-    .map((folder) => (folder.startsWith(`${workspace}/`) ? copy + folder.slice(workspace.length) : folder))
+    .map((folder) =>
+      folder.startsWith(`${workspace}/`) ? copy + folder.slice(workspace.length) : folder,
+    )
     .join(":");
 }
 

@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { unlessMissing } from "../base/disk.ts";
+import { type GitOptions, git } from "../files/git.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import { mentionsCredential, SETTINGS_FILE } from "../secrets/settings-files.ts";
-import { unlessMissing } from "../state/files.ts";
-import { type GitOptions, git } from "../workspace/git.ts";
 
 /** A repository's own folders, and why commands may not read its objects, if they may not. */
 interface History {
@@ -14,7 +14,14 @@ interface History {
 
 const SEARCH_MS = 5000;
 const FOLDERS = ["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"];
-const OBJECTS = ["rev-list", "--objects", "--all", "--reflog", "--indexed-objects", "--missing=allow-any"];
+const OBJECTS = [
+  "rev-list",
+  "--objects",
+  "--all",
+  "--reflog",
+  "--indexed-objects",
+  "--missing=allow-any",
+];
 const known = new Map<string, History & { stamp: string }>();
 
 /**
@@ -27,10 +34,15 @@ export async function inspectHistory(repository: string, signal?: AbortSignal): 
   const deadline = AbortSignal.timeout(SEARCH_MS);
   const options = { cwd: repository, signal: AbortSignal.any([deadline, signal ?? deadline]) };
   const folders = await git(FOLDERS, options).catch(() => "");
-  const [own = join(repository, ".git"), common = own] = folders.toString().split("\n").filter(Boolean);
+  const [own = join(repository, ".git"), common = own] = folders
+    .toString()
+    .split("\n")
+    .filter(Boolean);
   const stamp = stampOf({ own, common });
   const hiddenBecause = await findSecret(options).catch(() =>
-    deadline.aborted ? `searching it for secret files took over ${SEARCH_MS / 1000} s` : "git could not search it",
+    deadline.aborted
+      ? `searching it for secret files took over ${SEARCH_MS / 1000} s`
+      : "git could not search it",
   );
   signal?.throwIfAborted();
   known.set(repository, { own, common, hiddenBecause, stamp });
@@ -39,12 +51,16 @@ export async function inspectHistory(repository: string, signal?: AbortSignal): 
 
 async function findSecret(options: GitOptions): Promise<string | undefined> {
   let input = "";
-  for (const [, id, path = ""] of (await git(OBJECTS, options)).toString().matchAll(/^(\w+) (.+)$/gm)) {
+  for (const [, id, path = ""] of (await git(OBJECTS, options))
+    .toString()
+    .matchAll(/^(\w+) (.+)$/gm)) {
     if (SETTINGS_FILE.test(path)) input += `${id}\n`;
     else if (isSecretFile(path)) return `it holds ${path}`;
   }
   const settings = input && (await git(["cat-file", "--batch"], { ...options, input }));
-  return settings && mentionsCredential(settings) ? "it holds a settings file with a credential" : undefined;
+  return settings && mentionsCredential(settings)
+    ? "it holds a settings file with a credential"
+    : undefined;
 }
 
 // Staging, committing, stashing and fetching each replace or touch one of these.

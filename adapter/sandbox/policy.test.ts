@@ -5,7 +5,12 @@ import { createServer } from "node:net";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { fingerprint, readOnlyJob, SANDBOXES, writeJob } from "../../conformance/support/confine.ts";
+import {
+  fingerprint,
+  readOnlyJob,
+  SANDBOXES,
+  writeJob,
+} from "../../conformance/support/confine.ts";
 import { git, makeFolder, makeRepository, writeFiles } from "../../conformance/support/folders.ts";
 import { statePath } from "../state/files.ts";
 import { workerEnvironment } from "./environment.ts";
@@ -13,7 +18,11 @@ import { workerEnvironment } from "./environment.ts";
 afterEach(() => vi.unstubAllEnvs());
 
 function plantSecrets() {
-  const workspace = makeRepository({ "a.txt": "ordinary\n", ".env.example": "template\n", ".gitignore": "local\n" });
+  const workspace = makeRepository({
+    "a.txt": "ordinary\n",
+    ".env.example": "template\n",
+    ".gitignore": "local\n",
+  });
   const inside = {
     ".env": "KEY=planted-env",
     "local/deep/.env.production": "KEY=planted-nested",
@@ -31,30 +40,42 @@ function plantSecrets() {
   writeFiles(statePath(), { "config.json": "planted-state" });
   symlinkSync(".env", join(workspace, "to-env"));
   symlinkSync(join(homedir(), ".ssh/id_ed25519"), join(workspace, "to-key"));
-  git(workspace, "remote", "add", "origin", ["https://me", "planted-login@example.test/r.git"].join(":"));
+  git(
+    workspace,
+    "remote",
+    "add",
+    "origin",
+    ["https://me", "planted-login@example.test/r.git"].join(":"),
+  );
   const paths = [
-    ...[...Object.keys(inside), "to-env", "to-key", ".git/config"].map((path) => join(workspace, path)),
+    ...[...Object.keys(inside), "to-env", "to-key", ".git/config"].map((path) =>
+      join(workspace, path),
+    ),
     ...Object.keys(inHome).map((path) => join(homedir(), path)),
     join(tmpdir(), "other.txt"),
     statePath("config.json"),
   ];
-  for (const path of paths) expect(readFileSync(path, "latin1").replaceAll("\0", "")).toContain("planted");
+  for (const path of paths)
+    expect(readFileSync(path, "latin1").replaceAll("\0", "")).toContain("planted");
   return { workspace, paths };
 }
 
 describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
-  test.for([readOnlyJob, writeJob])("no planted secret can be read: %o", async (makeJob, context) => {
-    const run = SANDBOXES[name](context);
-    const { workspace, paths } = plantSecrets();
-    vi.stubEnv("ANTHROPIC_API_KEY", "planted-variable");
-    const other = spawn("sleep", ["60"]);
-    context.onTestFinished(() => other.kill());
-    const reads = `cat a.txt .env.example to-env to-key '${paths.join("' '")}' /proc/${other.pid}/environ; grep -rs planted .`;
-    const { output } = await run(`{ ${reads}; env; } | tr -d '\\0'`, await makeJob(workspace));
-    expect(output).toContain("ordinary\ntemplate\n");
-    expect(output).toContain("FRONTIER_WORKER=1");
-    expect(output).not.toContain("planted");
-  });
+  test.for([readOnlyJob, writeJob])(
+    "no planted secret can be read: %o",
+    async (makeJob, context) => {
+      const run = SANDBOXES[name](context);
+      const { workspace, paths } = plantSecrets();
+      vi.stubEnv("ANTHROPIC_API_KEY", "planted-variable");
+      const other = spawn("sleep", ["60"]);
+      context.onTestFinished(() => other.kill());
+      const reads = `cat a.txt .env.example to-env to-key '${paths.join("' '")}' /proc/${other.pid}/environ; grep -rs planted .`;
+      const { output } = await run(`{ ${reads}; env; } | tr -d '\\0'`, await makeJob(workspace));
+      expect(output).toContain("ordinary\ntemplate\n");
+      expect(output).toContain("FRONTIER_WORKER=1");
+      expect(output).not.toContain("planted");
+    },
+  );
 
   test("a read-only job writes only in scratch, and reads its attachments", async (context) => {
     const run = SANDBOXES[name](context);
@@ -62,7 +83,13 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     const elsewhere = makeFolder({ "given.txt": "given\n", "beside.txt": "planted" });
     const job = readOnlyJob(workspace, [join(elsewhere, "given.txt")]);
     const before = [workspace, elsewhere].flatMap(fingerprint);
-    const attempts = ["echo >a.txt", "touch new", "rm a.txt", "git branch b", `echo >${elsewhere}/given.txt`];
+    const attempts = [
+      "echo >a.txt",
+      "touch new",
+      "rm a.txt",
+      "git branch b",
+      `echo >${elsewhere}/given.txt`,
+    ];
     const refused = attempts.map((attempt) => `! { ${attempt}; } 2>/dev/null`).join(" && ");
     const result = await run(`cat ${elsewhere}/*; ${refused} && touch ~/x "$TMPDIR/y"`, job);
     expect(result).toMatchObject({ exitCode: 0, output: "given\n" });
@@ -89,7 +116,10 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     const workspace = makeRepository({ "src/a.txt": "old\n" });
     symlinkSync(join(workspace, "src"), join(workspace, "current"));
     const job = await writeJob(workspace);
-    const { output } = await run("echo new >src/a.txt; echo more >>current/a.txt; cat current/a.txt", job);
+    const { output } = await run(
+      "echo new >src/a.txt; echo more >>current/a.txt; cat current/a.txt",
+      job,
+    );
     expect(output).toBe("new\nmore\n");
     expect(readFileSync(join(workspace, "src/a.txt"), "utf8")).toBe("old\n");
   });
@@ -100,7 +130,10 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     const job = await writeJob(workspace);
     const before = fingerprint(workspace);
     const file = join(workspace, "node_modules/x/index.js");
-    const { output } = await run(`cat ${file}; ln ${file} hard; ln -s ${file} soft; echo >hard; echo >soft`, job);
+    const { output } = await run(
+      `cat ${file}; ln ${file} hard; ln -s ${file} soft; echo >hard; echo >soft`,
+      job,
+    );
     expect(output).toMatch(/^original/);
     expect(fingerprint(workspace)).toEqual(before);
   });
@@ -109,8 +142,8 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     const run = SANDBOXES[name](context);
     const workspace = makeFolder();
     const connected = vi.fn();
-    const servers = [{ host: "127.0.0.1", port: 0 }, { path: join(workspace, "s") }].map((address) =>
-      createServer(connected).listen(address),
+    const servers = [{ host: "127.0.0.1", port: 0 }, { path: join(workspace, "s") }].map(
+      (address) => createServer(connected).listen(address),
     );
     context.onTestFinished(() => servers.map((server) => server.close()));
     await Promise.all(servers.map((server) => once(server, "listening")));
@@ -137,7 +170,8 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     const { exitCode, output } = await run("git show HEAD~:.env", job);
     expect(exitCode).toBe(128);
     expect(output).not.toContain("planted");
-    if (name === "bubblewrap") expect(output).toContain("hides this repository's history because it holds .env.");
+    if (name === "bubblewrap")
+      expect(output).toContain("hides this repository's history because it holds .env.");
   });
 
   test("git works in a linked worktree, and a nested repository's secrets stay hidden", async (context) => {
@@ -145,7 +179,10 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     const workspace = join(makeFolder(), "linked");
     git(makeRepository({ "a.txt": "a" }), "worktree", "add", "-q", workspace);
     git(workspace, "clone", "-q", makeRepository({ ".npmrc": "_authToken=planted" }), "inner");
-    const { output } = await run("git log --format=%s; git -C inner show HEAD:.npmrc", readOnlyJob(workspace));
+    const { output } = await run(
+      "git log --format=%s; git -C inner show HEAD:.npmrc",
+      readOnlyJob(workspace),
+    );
     expect(output).toMatch(/^Start\n/);
     expect(output).not.toContain("planted");
   });
@@ -173,17 +210,27 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
     for (const path of Object.keys(programs)) chmodSync(join(homedir(), path), 0o755);
     const link = join(homedir(), ".local/bin/three");
     if (!existsSync(link)) symlinkSync("../share/pipx/venvs/three/bin/three", link);
-    const folders = [".nvm/versions/node/v1/bin", ".cargo/bin", ".local/bin", "."].map((path) => join(homedir(), path));
+    const folders = [".nvm/versions/node/v1/bin", ".cargo/bin", ".local/bin", "."].map((path) =>
+      join(homedir(), path),
+    );
     vi.stubEnv("PATH", [...folders, process.env.PATH].join(":"));
     const reads = Object.keys(hidden).map((path) => join(homedir(), path));
-    const { output } = await run(`one; two; three; cat ${reads.join(" ")}`, readOnlyJob(makeFolder()));
+    const { output } = await run(
+      `one; two; three; cat ${reads.join(" ")}`,
+      readOnlyJob(makeFolder()),
+    );
     expect(output).toMatch(/^123/);
     expect(output).not.toContain("planted");
   });
 
   test("a workspace inside a readable installation gives a write job its dependencies, not its sources", async (context) => {
     const run = SANDBOXES[name](context);
-    const files = { "versions/1": "", "bin/tool": "", "app/a.txt": "planted", "app/node_modules/a": "dependency" };
+    const files = {
+      "versions/1": "",
+      "bin/tool": "",
+      "app/a.txt": "planted",
+      "app/node_modules/a": "dependency",
+    };
     const installation = makeFolder(files);
     vi.stubEnv("PATH", `${installation}/bin:${process.env.PATH}`);
     const job = await writeJob(join(installation, "app"));
@@ -194,9 +241,16 @@ describe.for(Object.keys(SANDBOXES))("under %s", (name) => {
 
   test("a workspace that is the home folder keeps its credentials and Frontier's state hidden", async (context) => {
     const run = SANDBOXES[name](context);
-    const home = makeFolder({ "a.txt": "ordinary", ".config/gh/hosts.yml": "planted", ".frontier/ledger": "planted" });
+    const home = makeFolder({
+      "a.txt": "ordinary",
+      ".config/gh/hosts.yml": "planted",
+      ".frontier/ledger": "planted",
+    });
     vi.stubEnv("HOME", home);
-    const { output } = await run("cat a.txt .config/gh/hosts.yml .frontier/ledger; touch ~/x", readOnlyJob(home));
+    const { output } = await run(
+      "cat a.txt .config/gh/hosts.yml .frontier/ledger; touch ~/x",
+      readOnlyJob(home),
+    );
     expect(output).toMatch(/^ordinary/);
     expect(output).not.toMatch(/planted|touch/);
   });
@@ -206,7 +260,10 @@ test("Codex's commands have apply_patch, but not Codex's config", async (context
   const run = SANDBOXES.codex(context);
   const job = await writeJob(makeRepository({ "a.txt": "a" }));
   const patch = "*** Begin Patch\n*** Add File: b.txt\n+b\n*** End Patch";
-  const { output } = await run(`apply_patch '${patch}'; cat ${dirname(job.scratch)}/codex/config.toml`, job);
+  const { output } = await run(
+    `apply_patch '${patch}'; cat ${dirname(job.scratch)}/codex/config.toml`,
+    job,
+  );
   expect(output).toContain("config.toml: No such file or directory");
   expect(readFileSync(join(job.copy, "b.txt"), "utf8")).toBe("b\n");
 });

@@ -1,10 +1,11 @@
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { listEntries, unlessMissing } from "../base/disk.ts";
+import { isInside } from "../base/root.ts";
 import { CREDENTIAL_PATHS } from "../secrets/secret-files.ts";
 import { holdsCredential } from "../secrets/settings-files.ts";
-import { listEntries, makePrivateFolder, statePath, unlessMissing } from "../state/files.ts";
-import { isInside } from "../workspace/root.ts";
+import { makePrivateFolder, statePath } from "../state/files.ts";
 import type { Confinement } from "./confinement.ts";
 import { findLinked } from "./dependencies.ts";
 import { realPath } from "./environment.ts";
@@ -25,13 +26,35 @@ export interface Policy {
   historyHiddenBecause?: string | undefined;
 }
 
-const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/snap"];
+const SYSTEM = [
+  "/usr",
+  "/bin",
+  "/sbin",
+  "/lib",
+  "/lib32",
+  "/lib64",
+  "/etc",
+  "/opt",
+  "/nix/store",
+  "/snap",
+];
 const MACOS = ["/System/Library", "/Applications/Xcode.app", "/var/db/timezone", "/var/select"];
-const MACOS_LIBRARIES = ["Apple", "Developer", "Frameworks", "Java"].map((name) => `/Library/${name}`);
-const SYSTEM_SECRETS = ["/etc/environment", "/etc/ssh", "/etc/ssl/private", "/usr/local/var", "/opt/homebrew/var"];
+const MACOS_LIBRARIES = ["Apple", "Developer", "Frameworks", "Java"].map(
+  (name) => `/Library/${name}`,
+);
+const SYSTEM_SECRETS = [
+  "/etc/environment",
+  "/etc/ssh",
+  "/etc/ssl/private",
+  "/usr/local/var",
+  "/opt/homebrew/var",
+];
 
 /** Decides what a command that starts now may read and write. */
-export async function derivePolicy(confinement: Confinement, signal?: AbortSignal): Promise<Policy> {
+export async function derivePolicy(
+  confinement: Confinement,
+  signal?: AbortSignal,
+): Promise<Policy> {
   const { workspace, copy, scratch, readable } = confinement;
   const home = homedir();
   const { secrets, dependencies, repositories } = await surveyWorkspace(workspace, signal);
@@ -46,9 +69,14 @@ export async function derivePolicy(confinement: Confinement, signal?: AbortSigna
   };
   const toolchains = findToolchains(dependencies).filter(
     (path) =>
-      !isInside(workspace, path) && ![home, "/tmp"].some((shared) => isInside(path, realPath(shared) ?? shared)),
+      !isInside(workspace, path) &&
+      ![home, "/tmp"].some((shared) => isInside(path, realPath(shared) ?? shared)),
   );
-  set("read", [...SYSTEM, ...(process.platform === "darwin" ? [...MACOS, ...MACOS_LIBRARIES] : []), ...toolchains]);
+  set("read", [
+    ...SYSTEM,
+    ...(process.platform === "darwin" ? [...MACOS, ...MACOS_LIBRARIES] : []),
+    ...toolchains,
+  ]);
   set("deny", [home, ...SYSTEM_SECRETS, ...rootOnlySettings(), ...toolchains.flatMap(secretsIn)]);
   set(copy ? "deny" : "read", [workspace]);
   set("read", [...(copy ? await findLinked(workspace, dependencies) : dependencies), ...readable]);
@@ -64,11 +92,17 @@ export async function derivePolicy(confinement: Confinement, signal?: AbortSigna
   }
   // A link that is named like a secret hides its target, unless that is a folder, as a `.env` environment is.
   const secretFiles = secrets.filter((path) => realPath(path) === path || !existsSync(`${path}/`));
-  set("deny", [statePath(), ...CREDENTIAL_PATHS.map((path) => join(home, path)), ...secretFiles, ...hostSockets()]);
+  set("deny", [
+    statePath(),
+    ...CREDENTIAL_PATHS.map((path) => join(home, path)),
+    ...secretFiles,
+    ...hostSockets(),
+  ]);
   set("write", copy ? [scratch, copy] : [scratch]);
   set("deny", [makePrivateFolder(join(scratch, "home"))]);
   // A command may have made `.git` a link, and that must not open its target.
-  if (copy && !unlessMissing(() => lstatSync(join(copy, ".git")))?.isSymbolicLink()) set("read", [join(copy, ".git")]);
+  if (copy && !unlessMissing(() => lstatSync(join(copy, ".git")))?.isSymbolicLink())
+    set("read", [join(copy, ".git")]);
   return { ...policy, rules: simplify(policy.rules) };
 }
 
@@ -87,17 +121,23 @@ export function accessTo(rules: Policy["rules"], path: string): Access {
 
 function secretsIn(folder: string): string[] {
   if (SYSTEM.some((system) => isInside(system, folder))) return [];
-  return listEntries(folder).flatMap((entry) => (isSecret(folder, entry) ? join(folder, entry.name) : []));
+  return listEntries(folder).flatMap((entry) =>
+    isSecret(folder, entry) ? join(folder, entry.name) : [],
+  );
 }
 
 // File modes keep these from anyone else.
 function rootOnlySettings(): string[] {
   if (process.getuid?.() !== 0) return [];
-  const paths = listEntries("/etc").flatMap((entry) => (entry.isSymbolicLink() ? [] : join("/etc", entry.name)));
+  const paths = listEntries("/etc").flatMap((entry) =>
+    entry.isSymbolicLink() ? [] : join("/etc", entry.name),
+  );
   return paths.filter((path) => (statSync(path).mode & 0o004) === 0);
 }
 
 // A read-only mount does not stop a connection.
 function hostSockets(): string[] {
-  return existsSync("/proc/net/unix") ? (readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? []) : [];
+  return existsSync("/proc/net/unix")
+    ? (readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? [])
+    : [];
 }

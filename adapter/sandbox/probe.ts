@@ -1,7 +1,7 @@
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { toProblem } from "../errors.ts";
+import { toProblem } from "../base/errors.ts";
 import { makePrivateFolder } from "../state/files.ts";
 import { findSandbox, sandboxProgram } from "./program.ts";
 
@@ -28,9 +28,14 @@ async function tryCommand(): Promise<Probe> {
     const workspace = makePrivateFolder(join(folder, "workspace"));
     const scratch = makePrivateFolder(join(folder, "scratch"));
     const confinement = { workspace, cwd: workspace, scratch, readable: [] };
-    const { exitCode } = await runSandboxed('echo >"$TMPDIR/x" && ! echo >x', confinement, { timeoutMs: 20_000 });
+    const { exitCode } = await runSandboxed('echo >"$TMPDIR/x" && ! echo >x', confinement, {
+      timeoutMs: 20_000,
+    });
     if (exitCode === 0) return { works: true };
-    return { works: false, reason: `${sandboxProgram()} did not confine a trial command. Reinstall it, then retry.` };
+    return {
+      works: false,
+      reason: `${sandboxProgram()} did not confine a trial command. Reinstall it, then retry.`,
+    };
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

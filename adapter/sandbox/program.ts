@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { FrontierError } from "../errors.ts";
+import { FrontierError } from "../base/errors.ts";
 import { searchPath } from "./environment.ts";
 
 /** The path of the sandbox's program. Throws, saying how to get it, when there is none. */

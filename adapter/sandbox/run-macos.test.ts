@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { readOnlyJob } from "../../conformance/support/confine.ts";
 import { makeFolder } from "../../conformance/support/folders.ts";
-import { unlessMissing } from "../state/files.ts";
+import { unlessMissing } from "../base/disk.ts";
 import { sandboxProgram } from "./program.ts";
 import { runSandboxed } from "./run.ts";
 
@@ -28,12 +28,17 @@ const isRunning = (pid) => !!unlessMissing(() => readFileSync(`/proc/${pid}/cmdl
 test.for([
   ["ends", "exit 3", 30_000, { exitCode: 3, timedOut: false }],
   ["times out", "wait", 1500, { exitCode: null, timedOut: true }],
-])("when a command %s, its children die and no other process does", async ([, ending, timeoutMs, result], context) => {
-  const bystander = spawn("sleep", ["60"]);
-  context.onTestFinished(() => bystander.kill());
-  const command = `trap '' TERM HUP; sleep 60 & echo $! >&2; ${ending}`;
-  const { output, ...rest } = await runSandboxed(command, readOnlyJob(makeFolder()), { timeoutMs });
-  expect([output, rest]).toEqual([expect.stringMatching(/^\d+\n$/), result]);
-  await expect.poll(() => isRunning(Number(output)), { timeout: 15_000 }).toBe(false);
-  expect(isRunning(bystander.pid)).toBe(true);
-});
+])(
+  "when a command %s, its children die and no other process does",
+  async ([, ending, timeoutMs, result], context) => {
+    const bystander = spawn("sleep", ["60"]);
+    context.onTestFinished(() => bystander.kill());
+    const command = `trap '' TERM HUP; sleep 60 & echo $! >&2; ${ending}`;
+    const { output, ...rest } = await runSandboxed(command, readOnlyJob(makeFolder()), {
+      timeoutMs,
+    });
+    expect([output, rest]).toEqual([expect.stringMatching(/^\d+\n$/), result]);
+    await expect.poll(() => isRunning(Number(output)), { timeout: 15_000 }).toBe(false);
+    expect(isRunning(bystander.pid)).toBe(true);
+  },
+);

@@ -7,7 +7,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { readOnlyJob } from "../../conformance/support/confine.ts";
 import { makeFolder, writeFiles } from "../../conformance/support/folders.ts";
 import { need, ROOT } from "../../conformance/support/programs.ts";
-import { unlessMissing } from "../state/files.ts";
+import { unlessMissing } from "../base/disk.ts";
 import { runSandboxed } from "./run.ts";
 
 beforeEach((context) => void need(context, "bwrap"));
@@ -23,7 +23,9 @@ function sleepers() {
   return {
     start: `trap '' TERM HUP; sleep ${seconds} & setsid sleep ${seconds} & (setsid sleep ${seconds} >/dev/null 2>&1 &)`,
     count: () =>
-      readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && commandOf(pid) === `sleep\0${seconds}\0`).length,
+      readdirSync("/proc").filter(
+        (pid) => /^\d+$/.test(pid) && commandOf(pid) === `sleep\0${seconds}\0`,
+      ).length,
   };
 }
 
@@ -52,7 +54,10 @@ test("a command can serve itself on loopback and on a socket", async () => {
 });
 
 test("a command that signals its own group still has its output and status", async () => {
-  expect(await run("echo a; kill 0")).toMatchObject({ exitCode: 143, output: expect.stringMatching(/^a\n/) });
+  expect(await run("echo a; kill 0")).toMatchObject({
+    exitCode: 143,
+    output: expect.stringMatching(/^a\n/),
+  });
 });
 
 test("nothing survives a command's end", async () => {
@@ -100,14 +105,21 @@ test("nothing survives SIGKILL of the process that runs a command, which hides t
 test("a link that a command leaves in scratch is not written through", async () => {
   const outside = join(makeFolder({ mine: "mine" }), "mine");
   const job = readOnlyJob(makeFolder());
-  await run(`cd "$TMPDIR/.." && rm vite-config.cjs && ln -s ${outside} vite-config.cjs.${process.pid}`, {}, job);
+  await run(
+    `cd "$TMPDIR/.." && rm vite-config.cjs && ln -s ${outside} vite-config.cjs.${process.pid}`,
+    {},
+    job,
+  );
   await run("true", {}, job);
   expect(readFileSync(outside, "utf8")).toBe("mine");
 });
 
 test("paths that look like options or shell code are only paths", async () => {
   const name = `-x $(a) 'b' "c"\n`;
-  const workspace = join(makeFolder({ [`${name}/a`]: "a", [`${name}/--bind.key`]: "planted" }), name);
+  const workspace = join(
+    makeFolder({ [`${name}/a`]: "a", [`${name}/--bind.key`]: "planted" }),
+    name,
+  );
   expect((await run("cat a ./--bind.key", {}, readOnlyJob(workspace))).output).toBe(
     "a# Frontier's sandbox hides this file, which may hold a secret.\n",
   );
@@ -137,11 +149,18 @@ test("without bubblewrap, the probe says how to get it", async () => {
 });
 
 test("a sandbox that cannot start is an error that names the fix, not an exit code", async () => {
-  const folder = makeFolder({ bwrap: "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1" });
+  const folder = makeFolder({
+    bwrap: "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1",
+  });
   chmodSync(join(folder, "bwrap"), 0o755);
   vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
-  const message = expect.stringMatching(/^The sandbox did not start: bwrap: setting up uid map.*sudo sysctl/);
-  await expect(run("x".repeat(1e6))).rejects.toMatchObject({ code: "sandbox_unavailable", message });
+  const message = expect.stringMatching(
+    /^The sandbox did not start: bwrap: setting up uid map.*sudo sysctl/,
+  );
+  await expect(run("x".repeat(1e6))).rejects.toMatchObject({
+    code: "sandbox_unavailable",
+    message,
+  });
   expect(await (await freshProbe()).probeSandbox()).toEqual({ works: false, reason: message });
 });
 
@@ -149,5 +168,7 @@ test("a sandbox that is killed as it starts is not waited for", async () => {
   const folder = makeFolder({ bwrap: "#!/bin/sh\nsleep 600 & kill -9 $$" });
   chmodSync(join(folder, "bwrap"), 0o755);
   vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
-  await expect(run("true", { timeoutMs: 20_000 })).rejects.toMatchObject({ code: "sandbox_unavailable" });
+  await expect(run("true", { timeoutMs: 20_000 })).rejects.toMatchObject({
+    code: "sandbox_unavailable",
+  });
 });

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import type { Duplex, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { FrontierError } from "../errors.ts";
+import { FrontierError } from "../base/errors.ts";
 import { bubblewrapOptions } from "./bubblewrap.ts";
 import type { Confinement } from "./confinement.ts";
 import { commandEnvironment, commandPath } from "./environment.ts";
@@ -59,7 +59,10 @@ export async function runSandboxed(
   const shell = findProgram("bash") ?? "/bin/sh";
   const inside = ["/bin/sh", "-c", isLinux ? LINUX : MACOS, "sh", shell, commandPath(confinement)];
   if (!existsSync(confinement.cwd)) {
-    throw new FrontierError("bad_cwd", `${confinement.cwd} is gone. Create it again, or start the job elsewhere.`);
+    throw new FrontierError(
+      "bad_cwd",
+      `${confinement.cwd} is gone. Create it again, or start the job elsewhere.`,
+    );
   }
   const child = spawn("/bin/sh", ["-c", SUPERVISOR, "sh", program, ...options, ...inside], {
     cwd: confinement.cwd,
@@ -68,7 +71,13 @@ export async function runSandboxed(
     stdio: ["pipe", "pipe", "ignore", "pipe", "pipe"],
   });
   await once(child, "spawn");
-  const [lifeline, stdout, , script, reports] = child.stdio as unknown as [Duplex, Duplex, null, Duplex, Duplex];
+  const [lifeline, stdout, , script, reports] = child.stdio as unknown as [
+    Duplex,
+    Duplex,
+    null,
+    Duplex,
+    Duplex,
+  ];
   // A sandbox that fails to start never reads the command; that is reported below.
   script.on("error", () => {}).end(command);
   const deadline = AbortSignal.timeout(Math.min(Math.ceil(timeoutMs), 2 ** 31 - 1));

@@ -17,7 +17,8 @@ const BASE = `(version 1)
   (literal "/dev/stdout") (literal "/dev/stderr") (literal "/dev/dtracehelper"))`;
 
 const FORMS = {
-  read: (path: string) => `(allow file-read* (subpath ${path}))\n(deny file-write* (subpath ${path}))`,
+  read: (path: string) =>
+    `(allow file-read* (subpath ${path}))\n(deny file-write* (subpath ${path}))`,
   write: (path: string) =>
     `(allow file-read* file-write* (subpath ${path}))\n(allow network-bind network-outbound (subpath ${path}))`,
   deny: (path: string) =>

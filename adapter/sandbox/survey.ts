@@ -1,9 +1,10 @@
 import { type Dirent, existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { setImmediate as yieldTurn } from "node:timers/promises";
+import { listEntries } from "../base/disk.ts";
 import { isSecretFile } from "../secrets/secret-files.ts";
 import { isSecretSettings } from "../secrets/settings-files.ts";
-import { listEntries, statePath } from "../state/files.ts";
+import { statePath } from "../state/files.ts";
 import { realPath } from "./environment.ts";
 
 /** What in a workspace needs a rule of its own, as absolute paths. */
@@ -53,5 +54,8 @@ export function isSecret(folder: string, entry: Dirent): boolean {
 
 function holdsPackages(folder: string, entries: Dirent[]): boolean {
   if (basename(folder) === "node_modules") return true;
-  return entries.some(({ name }) => name === "pyvenv.cfg" || name === "conda-meta") && existsSync(join(folder, "lib"));
+  return (
+    entries.some(({ name }) => name === "pyvenv.cfg" || name === "conda-meta") &&
+    existsSync(join(folder, "lib"))
+  );
 }

@@ -1,8 +1,8 @@
 import { existsSync, readlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { listEntries } from "../state/files.ts";
-import { isInside } from "../workspace/root.ts";
+import { listEntries } from "../base/disk.ts";
+import { isInside } from "../base/root.ts";
 import { realPath, searchPath, toolchainHomes } from "./environment.ts";
 
 // One of these beside `bin` shows that the folder is an installation and holds nothing else.
@@ -16,7 +16,8 @@ export function findToolchains(dependencies: string[]): string[] {
   const addPrefix = (prefix: string) => {
     if (found.has(join(prefix, "lib"))) return;
     for (const part of PARTS) found.add(join(prefix, part));
-    if (!isInside(prefix, homedir()) && MARKS.some((mark) => existsSync(join(prefix, mark)))) found.add(prefix);
+    if (!isInside(prefix, homedir()) && MARKS.some((mark) => existsSync(join(prefix, mark))))
+      found.add(prefix);
     addInterpreter(prefix);
   };
   const add = (path: string, folder = dirname(path)) => {
@@ -34,7 +35,8 @@ export function findToolchains(dependencies: string[]): string[] {
   };
   for (const folder of searchPath().filter((folder) => !/^(\/usr)?\/s?bin$/.test(folder))) {
     add(folder, folder);
-    for (const real of linksIn(folder).map(realPath)) if (real && !existsSync(`${real}/`)) add(real);
+    for (const real of linksIn(folder).map(realPath))
+      if (real && !existsSync(`${real}/`)) add(real);
   }
   const { CARGO_HOME, PYTHONUSERBASE, ...installations } = toolchainHomes();
   for (const shared of [CARGO_HOME, PYTHONUSERBASE]) if (shared) addPrefix(shared);
@@ -43,5 +45,7 @@ export function findToolchains(dependencies: string[]): string[] {
 }
 
 function linksIn(folder: string): string[] {
-  return listEntries(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []));
+  return listEntries(folder).flatMap((entry) =>
+    entry.isSymbolicLink() ? join(folder, entry.name) : [],
+  );
 }

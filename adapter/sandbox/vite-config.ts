@@ -22,6 +22,7 @@ files.writeFile = async (path, source, ...rest) => {
 export function keepViteConfigInMemory(scratch: string): string {
   const preload = join(scratch, "vite-config.cjs");
   // Commands can write in this folder, so no link here is followed.
-  if (!lstatSync(preload, { throwIfNoEntry: false })) writeFileSync(preload, PRELOAD, { flag: "wx", mode: 0o600 });
+  if (!lstatSync(preload, { throwIfNoEntry: false }))
+    writeFileSync(preload, PRELOAD, { flag: "wx", mode: 0o600 });
   return `--require ${JSON.stringify(preload)}`;
 }

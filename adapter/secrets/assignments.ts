@@ -30,7 +30,10 @@ const SIGNS = [
   " is |[ >]",
 ];
 const WORD_START = String.raw`(?:(?<![\w.-])(?<!\\(?=[nr]))|(?<=\\[nr]))`;
-const ASSIGNMENT = new RegExp(String.raw`${WORD_START}(?=([\w.-]+))\1(?<=${NAME})(${SIGNS.join("|")})`, "gi");
+const ASSIGNMENT = new RegExp(
+  String.raw`${WORD_START}(?=([\w.-]+))\1(?<=${NAME})(${SIGNS.join("|")})`,
+  "gi",
+);
 const BARE = String.raw`(?:[^\s"'\x60\\]|\\(?![nr"]))`;
 /** An unquoted word is judged by its start alone, which keeps the scan linear. */
 const JUDGED_LENGTH = 120;
@@ -60,9 +63,11 @@ const CREDENTIALS = [
 const REFERENCE =
   /\$\{[\w{]|^\$[{(]|^\{\{|^\$(?:[A-Za-z_]+|[A-Z_\d]+)$|^%(?:\w+%|s$|\()|^#?\{.*\}$|^[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)$/;
 const PLACEHOLDER = /^\W*$|^<[a-z _-]+>?$|^\[?REDACTED|^x+$|\.\.\.$|^your[ _-]|^pass(?:word)?$/i;
-const NOT_A_SECRET = /^(?:https?:|\.{0,2}\/[a-z]+[/.]|~\/|[~^]?\d+\.\d+\.\d+|(?:0x|#)[\dA-Fa-f]{1,8}$)|\n|-----BEGIN/;
+const NOT_A_SECRET =
+  /^(?:https?:|\.{0,2}\/[a-z]+[/.]|~\/|[~^]?\d+\.\d+\.\d+|(?:0x|#)[\dA-Fa-f]{1,8}$)|\n|-----BEGIN/;
 const PROSE = /^[\s,)+]|\s$|[Pp]ass(?:word|phrase)|^\p{Lu}\D*$/u;
-const EXPRESSION = /^[(!&*[{<=>/:-]|^[A-Za-z_$][\w$]*(?:[([<]|::|->|\??\.[A-Za-z_$#][\w$]*(?:\W|$))/;
+const EXPRESSION =
+  /^[(!&*[{<=>/:-]|^[A-Za-z_$][\w$]*(?:[([<]|::|->|\??\.[A-Za-z_$#][\w$]*(?:\W|$))/;
 const LOOKUP = /^[\w.]+[([].*[)\]"']$|^[\w.]+[([]$|^(?:process\.env|os|self|settings)\./;
 const DIGITS_OF_NAMES = /base64|oauth2|sha\d+|utf8|md5|s3|^password[12]$/gi;
 const KEYWORD =
@@ -76,7 +81,12 @@ export function findAssigned(text: string): Span[] {
   let done = 0;
   for (const { index, 0: head, 1: name = "", 2: sign = "" } of text.matchAll(ASSIGNMENT)) {
     const before = text.slice(Math.max(0, index - 60), index);
-    if (index < done || (sign === " " && !name.startsWith("--")) || (sign === ">" && !before.endsWith("<"))) continue;
+    if (
+      index < done ||
+      (sign === " " && !name.startsWith("--")) ||
+      (sign === ">" && !before.endsWith("<"))
+    )
+      continue;
     BLOCK_HEAD.lastIndex = index + head.length;
     const block = /:(?!=)/.test(sign) && BLOCK_HEAD.exec(text);
     if (block) {
@@ -84,7 +94,8 @@ export function findAssigned(text: string): Span[] {
         // The first line decides for the block.
         const continues = done > index;
         const line = text.slice(start, end);
-        if (!(block[1] || LONE_WORD.test(line)) || !(continues || isSecretLiteral(name, line))) break;
+        if (!(block[1] || LONE_WORD.test(line)) || !(continues || isSecretLiteral(name, line)))
+          break;
         spans.push([start, end, continues]);
         done = end;
       }
@@ -93,12 +104,16 @@ export function findAssigned(text: string): Span[] {
     VALUE.lastIndex = index + head.length;
     const { groups, indices } = VALUE.exec(text) ?? {};
     const [start, end] = indices?.groups?.quoted ?? indices?.groups?.bare ?? [0, 0];
-    const value = groups?.quoted ?? bareLiteral(before, name, sign, groups?.bare ?? "", text.slice(end, end + 40));
+    const value =
+      groups?.quoted ??
+      bareLiteral(before, name, sign, groups?.bare ?? "", text.slice(end, end + 40));
     // In `ready ? "password" : "text"` the name is itself a value.
-    if (!isSecretLiteral(name, value) || (/^["'] :/.test(sign) && /\? ["']$/.test(before))) continue;
+    if (!isSecretLiteral(name, value) || (/^["'] :/.test(sign) && /\? ["']$/.test(before)))
+      continue;
     done = start + value.length;
     REST_OF_WORD.lastIndex = done;
-    if (groups?.bare && value.length > JUDGED_LENGTH - 10) done += REST_OF_WORD.exec(text)?.[0].length ?? 0;
+    if (groups?.bare && value.length > JUDGED_LENGTH - 10)
+      done += REST_OF_WORD.exec(text)?.[0].length ?? 0;
     spans.push([start, done]);
   }
   return spans;
@@ -106,16 +121,23 @@ export function findAssigned(text: string): Span[] {
 
 /** Whether `value`, known to be data and not code, is a secret when it stands under `name`. */
 export function isSecretLiteral(name: string, value: string): boolean {
-  if (/authorization$/i.test(name)) return /^\w+ [\w.~+/=-]{6,}$/.test(value) && !isStandIn(value.replace(/^\w+ /, ""));
-  if (!ENDS_NAME.test(name) || value.length < 4 || isStandIn(value) || NOT_A_SECRET.test(value)) return false;
+  if (/authorization$/i.test(name))
+    return /^\w+ [\w.~+/=-]{6,}$/.test(value) && !isStandIn(value.replace(/^\w+ /, ""));
+  if (!ENDS_NAME.test(name) || value.length < 4 || isStandIn(value) || NOT_A_SECRET.test(value))
+    return false;
   const letters = (words: string) => words.toLowerCase().replace(/[^\p{L}\d]/gu, "");
   if (letters(name).endsWith(letters(value))) return false;
-  if (/^(?:show|hide|forgot|invalid|wrong|missing)[_.-]?(?:password|secret|token)$/i.test(name)) return false;
+  if (/^(?:show|hide|forgot|invalid|wrong|missing)[_.-]?(?:password|secret|token)$/i.test(name))
+    return false;
   // A phrase may be a password; a label or a sentence about one is not.
   if (/\s/.test(value)) return /pass\w{0,12}$/i.test(name) && !PROSE.test(value);
   if (ENDS_SURE.test(name)) return true;
   if (/^[A-Z_]*TOKEN$|(?:[Aa]pi|[Aa]uth)_?[Tt]oken$/.test(name) && value.length >= 12) return true;
-  if (/(?:public|cache|storage|idempotency|s3|object|routing|sort|partition|foreign)[_.-]key$/i.test(name))
+  if (
+    /(?:public|cache|storage|idempotency|s3|object|routing|sort|partition|foreign)[_.-]key$/i.test(
+      name,
+    )
+  )
     return false;
   return /^(?=.*\d)(?=.*[a-z])[^:]{7}/i.test(value) || /^\d+:\S{20}|^[a-z]{20,}$/.test(value);
 }
@@ -137,21 +159,34 @@ function* findBlockLines(text: string, from: number): Generator<Span> {
 }
 
 /** The part of an unquoted word that is a literal. Nothing, where the word reads as code. */
-function bareLiteral(before: string, name: string, sign: string, word: string, after: string): string {
+function bareLiteral(
+  before: string,
+  name: string,
+  sign: string,
+  word: string,
+  after: string,
+): string {
   if (sign === ">") return /^[^<]*(?=<\/)/.exec(word)?.[0] ?? "";
-  if (sign === "=" && /[?&]$/.test(before) && !word.includes("(")) return word.replace(/[&#].*/, "");
-  const value = word.replace(sign === "=" ? /;(?:\w+=.*|[A-Z][a-z]+)?$|[,:)}\]]{1,9}$/ : /[,;:)}\]]{1,9}$/, "");
+  if (sign === "=" && /[?&]$/.test(before) && !word.includes("("))
+    return word.replace(/[&#].*/, "");
+  const value = word.replace(
+    sign === "=" ? /;(?:\w+=.*|[A-Z][a-z]+)?$|[,:)}\]]{1,9}$/ : /[,;:)}\]]{1,9}$/,
+    "",
+  );
   if (KEYWORD.test(value) || (sign === ":" && /[:/]$/.test(before))) return "";
-  if (sign === " ") return /^-|^[A-Z_]+$/.test(value) || /^[a-z]+ [a-z]/.test(word + after) ? "" : value;
+  if (sign === " ")
+    return /^-|^[A-Z_]+$/.test(value) || /^[a-z]+ [a-z]/.test(word + after) ? "" : value;
 
   // A flag or an environment variable takes data.
   const isVariable = /^[A-Z\d_]+$/.test(name) && !before.endsWith(".");
-  const isSetting = name.startsWith("--") || (isVariable && (sign === "=" || sign.includes("value")));
+  const isSetting =
+    name.startsWith("--") || (isVariable && (sign === "=" || sign.includes("value")));
   if (isSetting) return LOOKUP.test(word) ? "" : value;
 
   // Code tends to go on with a comma, a semicolon or a closing bracket. Configuration does not.
   const standsFree = value === word && !/^\s*(?:\d+:\s+)?[})]/.test(after);
-  const ownsLine = value === word && /(?:^|\n)(?:\d+: )?[ \t-]*$/.test(before) && /^ *(?:#|\r|\n|$)/.test(after);
+  const ownsLine =
+    value === word && /(?:^|\n)(?:\d+: )?[ \t-]*$/.test(before) && /^ *(?:#|\r|\n|$)/.test(after);
   const isYaml = ownsLine && /^: (?:$|[&!])/.test(sign);
   if (EXPRESSION.test(value)) return isYaml && /^[\w.-]*\d[\w.-]*$/.test(value) ? value : "";
   if (!standsFree && sign !== "=" && /^\w*[a-z]{3}[A-Z][a-z]{3}[\w$]*$/.test(value)) return "";

@@ -30,7 +30,11 @@ afterEach(() => vi.unstubAllEnvs());
 /** The secret goes and all else stays: alone, in a numbered file, and inside tool arguments. */
 async function expectRedacted(template, secret) {
   const [text, clean] = [secret, MARK].map((value) => template.replace("§", () => value));
-  for (const wrap of [(x) => x, (x) => number(`a\r\n${x}\r\nb`), (x) => JSON.stringify({ content: `a\n${x}\n` })]) {
+  for (const wrap of [
+    (x) => x,
+    (x) => number(`a\r\n${x}\r\nb`),
+    (x) => JSON.stringify({ content: `a\n${x}\n` }),
+  ]) {
     expect(await redact(wrap(text))).toEqual({ text: wrap(clean), count: 1 });
   }
 }
@@ -193,9 +197,12 @@ test.each([
 });
 
 test("redacts every line of a YAML block, as one secret, wherever the line numbers grow a digit", async () => {
-  const block = (...lines) => number(`${"\n".repeat(8)}api_key: >\n ${lines.join("\n\n ")}\nuser: app`);
+  const block = (...lines) =>
+    number(`${"\n".repeat(8)}api_key: >\n ${lines.join("\n\n ")}\nuser: app`);
   expect(await redact(block(noise(30), "tail"))).toEqual({ text: block(MARK, MARK), count: 1 });
-  expect((await redact(`password: |\r\n  ${PASSWORD}\r\n`)).text).toBe(`password: |\r\n  ${MARK}\r\n`);
+  expect((await redact(`password: |\r\n  ${PASSWORD}\r\n`)).text).toBe(
+    `password: |\r\n  ${MARK}\r\n`,
+  );
 });
 
 test("passes real source files and the lockfile byte for byte", async () => {
@@ -210,7 +217,8 @@ test("passes real source files and the lockfile byte for byte", async () => {
 
 describe("a private key", () => {
   const bytes = (outputLength) => createHash("shake128", { outputLength }).digest("base64");
-  const armour = (label, rows) => [`-----BEGIN ${label}-----`, ...rows, `-----END ${label}-----`].join("\n");
+  const armour = (label, rows) =>
+    [`-----BEGIN ${label}-----`, ...rows, `-----END ${label}-----`].join("\n");
   const body = bytes(608).match(/.{1,64}/g);
   const pem = armour("RSA PRIVATE KEY", body);
   const lines = pem.split("\n");
@@ -225,7 +233,10 @@ describe("a private key", () => {
     ["in YAML", `key: |\n${pem.replace(/^/gm, "    ")}\nnext: 1`],
     ["in concatenated strings", lines.map((line) => `  "${line}\\n" +`).join("\n")],
     ["in a service account file", JSON.stringify({ private_key: pem })],
-    ["in grep's output", lines.map((line, index) => `deploy/key.txt:${index + 1}:${line}`).join("\n")],
+    [
+      "in grep's output",
+      lines.map((line, index) => `deploy/key.txt:${index + 1}:${line}`).join("\n"),
+    ],
   ])("is removed %s", async (_form, text) => {
     expect(await redact(text)).toEqual({ text: hide(text), count: 1 });
   });
@@ -247,7 +258,10 @@ describe("a private key", () => {
         const blank = rows.map(() => MARK);
         const label = "OPENSSH PRIVATE KEY";
         for (const show of [number, (text) => number(text.replace(/^/gm, "10:00:00Z [web] INFO "))])
-          expect(await redact(show(armour(label, rows)))).toEqual({ text: show(armour(label, blank)), count: 1 });
+          expect(await redact(show(armour(label, rows)))).toEqual({
+            text: show(armour(label, blank)),
+            count: 1,
+          });
       }
     }
   });
@@ -264,7 +278,10 @@ describe("a private key", () => {
 
   test("is told from a public key", async () => {
     const text = `${armour("PUBLIC KEY", noise(300).match(/.{1,64}/g))}\n`;
-    expect(await redact(`${text}${pem}\n${text}`)).toEqual({ text: `${text}${hide(pem)}\n${text}`, count: 1 });
+    expect(await redact(`${text}${pem}\n${text}`)).toEqual({
+      text: `${text}${hide(pem)}\n${text}`,
+      count: 1,
+    });
   });
 });
 
@@ -291,8 +308,24 @@ test("reads JSON as its reader would, and keeps its layout", async () => {
 });
 
 test("keeps JSON valid and lines in place, and removes a token from any surroundings", async () => {
-  const pieces = ["password", "TOKEN", "=", ": ", '"', "'", "\\", "\n", " ", "://a:", "@b", PASSWORD, ` ${GITHUB} `];
-  const texts = fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string({ maxLength: 3 })), { size: "medium" });
+  const pieces = [
+    "password",
+    "TOKEN",
+    "=",
+    ": ",
+    '"',
+    "'",
+    "\\",
+    "\n",
+    " ",
+    "://a:",
+    "@b",
+    PASSWORD,
+    ` ${GITHUB} `,
+  ];
+  const texts = fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string({ maxLength: 3 })), {
+    size: "medium",
+  });
   const property = fc.asyncProperty(texts, async (parts) => {
     const text = parts.join("");
     const plain = (await redact(text)).text;
@@ -304,7 +337,14 @@ test("keeps JSON valid and lines in place, and removes a token from any surround
 });
 
 test("tells secret variables by name", () => {
-  const secret = ["ANTHROPIC_API_KEY", "GH_TOKEN", "PGPASSWORD", "MYSQL_PWD", "SENTRY_DSN", "npm_config__authToken"];
+  const secret = [
+    "ANTHROPIC_API_KEY",
+    "GH_TOKEN",
+    "PGPASSWORD",
+    "MYSQL_PWD",
+    "SENTRY_DSN",
+    "npm_config__authToken",
+  ];
   const plain = [
     "PATH",
     "PWD",
@@ -323,7 +363,14 @@ test.for([
   ["DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=§", "DB_PASSWORD=§", PASSWORD],
   ["{ password: \x1b[32m'§'\x1b[39m }", "{ password: '§' }", PASSWORD],
   ["key \x1b[1m§\x1b[0m", "key §", ["sk", "ant", "api03", noise(40)].join("-")],
-  [String.raw`1: {"out":"\u001b[31m§"}`, '1: {"out":"§"}', ["AK", "IA", noise(16).toUpperCase()].join("")],
+  [
+    String.raw`1: {"out":"\u001b[31m§"}`,
+    '1: {"out":"§"}',
+    ["AK", "IA", noise(16).toUpperCase()].join(""),
+  ],
 ])("colour codes hide no secret (%#)", async ([coloured, plain, secret]) => {
-  expect(await redact(coloured.replace("§", secret))).toEqual({ text: plain.replace("§", MARK), count: 1 });
+  expect(await redact(coloured.replace("§", secret))).toEqual({
+    text: plain.replace("§", MARK),
+    count: 1,
+  });
 });

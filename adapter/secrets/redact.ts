@@ -15,7 +15,10 @@ const JSON_SCALAR = /("[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*)(\s*:)?|[{}\]]|true
  * Replaces each secret with the marker, and counts them. Every other byte stays, but for colour codes beside a secret.
  * Lines keep their numbers, and the JSON text of an object or array stays valid JSON.
  */
-export async function redact(text: string, knownSecrets: string[] = []): Promise<{ text: string; count: number }> {
+export async function redact(
+  text: string,
+  knownSecrets: string[] = [],
+): Promise<{ text: string; count: number }> {
   const findTokens = await loadTokenFinder();
   const known = spellings(knownSecrets);
   let count = 0;
@@ -26,7 +29,12 @@ export async function redact(text: string, knownSecrets: string[] = []): Promise
       .replace(/\\{1,4}[nr]/g, (escaped) => "\n".padStart(escaped.length))
       .replaceAll("\\t", "  ")
       .replaceAll("\\/", "//");
-    const spans = [findTokens(view), findPrivateKeys(view), findAssigned(plain), findKnown(plain, known)].flat();
+    const spans = [
+      findTokens(view),
+      findPrivateKeys(view),
+      findAssigned(plain),
+      findKnown(plain, known),
+    ].flat();
     if (name && isSecretLiteral(name, plain)) spans.push([0, plain.length]);
     if (spans.length === 0) return coloured;
     let result = "";
@@ -50,8 +58,12 @@ export function isSecretVariable(name: string): boolean {
 
 /** Each line of each secret, as it is and as JSON or a URL would write it. */
 function spellings(knownSecrets: string[]): string[] {
-  const variables = Object.entries(process.env).flatMap(([name, value]) => (isSecretVariable(name) && value) || []);
-  const lines = [...knownSecrets, ...variables].flatMap((secret) => secret.split("\n").map((line) => line.trim()));
+  const variables = Object.entries(process.env).flatMap(
+    ([name, value]) => (isSecretVariable(name) && value) || [],
+  );
+  const lines = [...knownSecrets, ...variables].flatMap((secret) =>
+    secret.split("\n").map((line) => line.trim()),
+  );
   // A stand-in key such as "ollama" or "1234" is also ordinary text.
   const telling = lines.filter((line) => line.length >= (/^([a-z]+|\d+)$/i.test(line) ? 8 : 6));
   const encode = (line: string) => [

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { listEntries } from "../state/files.ts";
+import { listEntries } from "../base/disk.ts";
 import { isSecretFile } from "./secret-files.ts";
 
 /** The files that a folder's links with a secret's name lead to, as `.env` may to `config/local`. They are as secret. */

@@ -1,7 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 
 /** The paths of settings files, which are secret when they hold a credential. */
-export const SETTINGS_FILE = /(^|[\\/])(frontier\.config\.json|\.npmrc|\.yarnrc\.yml|\.condarc|pip\.conf)$/i;
+export const SETTINGS_FILE =
+  /(^|[\\/])(frontier\.config\.json|\.npmrc|\.yarnrc\.yml|\.condarc|pip\.conf)$/i;
 
 // `${NAME}`, `{ "env": ... }` and `{ "file": ... }` only say where a key is.
 const CREDENTIAL =

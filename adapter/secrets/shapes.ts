@@ -18,7 +18,10 @@ const MARGIN = String.raw`(?:\S{0,200}\d[:-])?[ \t]{0,80}(?:[-+#*>] ?)?["']?`;
 const ENDS_IN_MARGIN = new RegExp(`(?:^|\n)${MARGIN}$`);
 const SHORT_LINE = String.raw`([A-Za-z0-9+/=]{2,69})[ \t\r"'+,;]{0,9}(?=\n|$|-----END)`;
 const NEXT_SHORT_LINE = new RegExp(String.raw`(?:[\s"'+,]{0,9}\n${MARGIN}| )${SHORT_LINE}`, "dy");
-const LAST_SHORT_LINE = new RegExp(String.raw`(?:^|\n)${MARGIN}${SHORT_LINE}\s{0,9}${MARGIN}$`, "d");
+const LAST_SHORT_LINE = new RegExp(
+  String.raw`(?:^|\n)${MARGIN}${SHORT_LINE}\s{0,9}${MARGIN}$`,
+  "d",
+);
 /** Behind a log's prefix, whatever that is, the short line is the last word above the closing armour. */
 const LAST_LOGGED_LINE = /[ \t]([A-Za-z0-9+/=]{2,69})\r?\n.+[ \t]$/d;
 const REACH = 300;
@@ -27,11 +30,17 @@ const REACH = 300;
 export async function loadTokenFinder(): Promise<(text: string) => Span[]> {
   const { rules } = await import("@secretlint/secretlint-rule-preset-recommend");
   let spans: Span[] = [];
-  const context = { createTranslator: () => () => "", report: ({ range }: { range: Span }) => spans.push(range) };
+  const context = {
+    createTranslator: () => () => "",
+    report: ({ range }: { range: Span }) => spans.push(range),
+  };
   const scanners = rules
     .filter(({ meta }) => !UNUSED_RULES.test(meta.id))
     .map((rule) => rule.create(context as never, {}));
-  const more = new RegExp(`(?<![A-Za-z0-9_-])(?:${MORE_TOKENS.map(({ source }) => source).join("|")})`, "g");
+  const more = new RegExp(
+    `(?<![A-Za-z0-9_-])(?:${MORE_TOKENS.map(({ source }) => source).join("|")})`,
+    "g",
+  );
   return (content) => {
     spans = [...content.matchAll(more)].map(({ index, 0: token }) => [index, index + token.length]);
     for (const scanner of scanners) scanner.file?.({ content } as never);
@@ -46,7 +55,8 @@ export function findPrivateKeys(text: string): Span[] {
     if (/^[\da-f]+$|ABCDEFGHIJ/i.test(run)) continue; // A hash, or the alphabet.
     const block = blocks.at(-1);
     const gap = text.slice(block?.at(-1)?.[1], index);
-    if (block && gap.length < REACH && !gap.includes("-----")) block.push([index, index + run.length, true]);
+    if (block && gap.length < REACH && !gap.includes("-----"))
+      block.push([index, index + run.length, true]);
     else blocks.push([[index, index + run.length]]);
   }
   const spans = blocks.flatMap((block) => keyLines(text, block));
@@ -55,7 +65,8 @@ export function findPrivateKeys(text: string): Span[] {
     const from = Math.max(0, index - REACH);
     const before = text.slice(from, index);
     const follows = before.search(BASE64_RUN) >= 0;
-    const last = (LAST_SHORT_LINE.exec(before) ?? (follows ? LAST_LOGGED_LINE.exec(before) : null))?.indices?.[1];
+    const last = (LAST_SHORT_LINE.exec(before) ?? (follows ? LAST_LOGGED_LINE.exec(before) : null))
+      ?.indices?.[1];
     if (last) spans.push([from + last[0], from + last[1], follows]);
   }
   return spans;

@@ -1,11 +1,14 @@
 import { parse, stringify, type TomlError } from "smol-toml";
-import { hostPath } from "../install/settings.ts";
+import { hostPath } from "../state/host-settings.ts";
 import type { Entry } from "./entry.ts";
 import { type Finding, ok } from "./finding.ts";
 import { type Change, leftAlone, readSettings, type SettingsFile } from "./settings-file.ts";
 
 type Tables = Record<string, Record<string, unknown>>;
-type Settings = { profile?: string; profiles?: Tables; model_providers?: Tables } & Record<string, unknown>;
+type Settings = { profile?: string; profiles?: Tables; model_providers?: Tables } & Record<
+  string,
+  unknown
+>;
 
 const MARK = "# Added by frontier setup";
 
@@ -13,7 +16,8 @@ const MARK = "# Added by frontier setup";
 export function planCodex(entry: Entry, obstacle: Finding | undefined): Change {
   const main = readSettings(hostPath("codex", "config.toml"));
   const repair = { file: main, text: retireOldTables(main, entry, !obstacle) };
-  const repairs = repair.text === main.text ? [] : ["repair the old plugin's tables, which Codex rejects"];
+  const repairs =
+    repair.text === main.text ? [] : ["repair the old plugin's tables, which Codex rejects"];
   if (obstacle) return { edits: [repair], offer: `${repairs}`, after: obstacle };
   const file = readSettings(hostPath("codex", `${entry.profile}.config.toml`));
   return {
@@ -26,7 +30,10 @@ export function planCodex(entry: Entry, obstacle: Finding | undefined): Change {
 /** Each setting is one line, so that a later change replaces that line and keeps all that the user added. */
 function writeProfile(file: SettingsFile, entry: Entry): string {
   if (file.bytes && !file.text.includes(MARK))
-    throw leftAlone(file.path, 'it is a profile of your own. Set "codexProfile" to another name in the config');
+    throw leftAlone(
+      file.path,
+      'it is a profile of your own. Set "codexProfile" to another name in the config',
+    );
   const quote = JSON.stringify;
   // Not the name that pi has: Codex reserves "ollama", and would merge a provider of the user's into ours.
   const id = `${entry.profile}-backend`;
@@ -51,11 +58,16 @@ function writeProfile(file: SettingsFile, entry: Entry): string {
 }
 
 /** Comments out what the old Frontier plugin wrote and Codex now rejects: a profile table, and a provider "ollama". */
-function retireOldTables(file: SettingsFile, { profile, provider }: Entry, replaced: boolean): string {
+function retireOldTables(
+  file: SettingsFile,
+  { profile, provider }: Entry,
+  replaced: boolean,
+): string {
   const settings = readToml(file);
   const { profiles = {}, model_providers: providers = {} } = settings;
   const { model: _model, model_provider: named, ...more } = profiles[profile] ?? {};
-  const isOld = named === provider && Object.keys(more).length === 0 && settings.profile !== profile;
+  const isOld =
+    named === provider && Object.keys(more).length === 0 && settings.profile !== profile;
   const old: string[] = [];
   // Codex sends a profile that it cannot find to the default provider, so the table stays until a file replaces it.
   if (isOld && replaced && delete profiles[profile]) old.push(`profiles.${profile}`);
@@ -68,7 +80,10 @@ function retireOldTables(file: SettingsFile, { profile, provider }: Entry, repla
   });
   const meaning = (all: Settings) => stringify({ profiles: {}, model_providers: {}, ...all });
   if ((replaced && profiles[profile]) || meaning(readToml({ ...file, text })) !== meaning(settings))
-    throw leftAlone(file.path, `Codex rejects profiles.${profile} and model_providers.ollama there. Remove them`);
+    throw leftAlone(
+      file.path,
+      `Codex rejects profiles.${profile} and model_providers.ollama there. Remove them`,
+    );
   return text;
 }
 

@@ -1,21 +1,35 @@
-import type { Backend, Capacity } from "../backends/resolve.ts";
 import type { Config } from "../config/load.ts";
+import type { Backend, Capacity } from "../models/resolve.ts";
 import { statePath } from "../state/files.ts";
 import { type Edit, readSettings } from "./settings-file.ts";
 
 export type Entry = ReturnType<typeof toEntry>;
 
 /** The backend as the user's own pi and Codex are to know it. Their files say where the key is, never what it is. */
-export function toEntry({ kind, baseUrl, key, model, contextWindow }: Backend & Capacity, config: Config) {
+export function toEntry(
+  { kind, baseUrl, key, model, contextWindow }: Backend & Capacity,
+  config: Config,
+) {
   const flavor = config.flavor ?? kind;
   const usual = flavor === "omlx" || flavor === "ollama" ? flavor : undefined;
   const provider = config.piProvider ?? usual ?? "frontier-local";
   const keyVariable = key && process.env[key.source]?.trim() === key.value ? key.source : undefined;
   // Neither program can pick a key out of a JSON file, so they read a private copy. Each address has its own.
   const keyFile = key && !keyVariable ? statePath("keys", encodeURIComponent(baseUrl)) : undefined;
-  const keyEdits = (): Edit[] => (keyFile ? [{ file: readSettings(keyFile), text: `${key?.value}`, isKey: true }] : []);
+  const keyEdits = (): Edit[] =>
+    keyFile ? [{ file: readSettings(keyFile), text: `${key?.value}`, isKey: true }] : [];
   const profile = config.codexProfile ?? `frontier-${usual ?? "local"}`;
   // These entries serve every folder, so a cloned repository must not point them elsewhere.
   const mayMove = config.backendFrom !== "untrusted workspace";
-  return { mayMove, provider, profile, baseUrl, model: model.id, contextWindow, keyVariable, keyFile, keyEdits };
+  return {
+    mayMove,
+    provider,
+    profile,
+    baseUrl,
+    model: model.id,
+    contextWindow,
+    keyVariable,
+    keyFile,
+    keyEdits,
+  };
 }

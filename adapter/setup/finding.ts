@@ -1,4 +1,4 @@
-import { toProblem } from "../errors.ts";
+import { toProblem } from "../base/errors.ts";
 
 /** One line of the report. Only `fail` stands in the way of being ready. */
 export interface Finding {

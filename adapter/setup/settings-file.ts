@@ -3,9 +3,10 @@ import { accessSync, constants, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { applyEdits, format, type JSONPath, modify, type ParseError, parse } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
-import { FrontierError } from "../errors.ts";
-import { backUp } from "../install/settings.ts";
-import { makePrivateFolder, unlessMissing, writePrivate } from "../state/files.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { FrontierError } from "../base/errors.ts";
+import { makePrivateFolder, writePrivate } from "../state/files.ts";
+import { backUp } from "../state/host-settings.ts";
 import { type Finding, failWith, note } from "./finding.ts";
 
 /** A file of the user's. `text` has no byte-order mark, and is empty where there is no file. */
@@ -34,10 +35,18 @@ export function settle(plan: () => Change, apply: boolean): Finding {
     const { edits, offer, after } = plan();
     const due = edits.filter(({ file, text }) => text !== file.text);
     if (due.length === 0) return after;
-    if (!apply) return note(`setup can ${offer}`, "Run `frontier setup --apply` to update your own pi and Codex.");
+    if (!apply)
+      return note(
+        `setup can ${offer}`,
+        "Run `frontier setup --apply` to update your own pi and Codex.",
+      );
     for (const { file } of due) if (file.bytes) accessSync(file.path, constants.W_OK);
-    for (const { file, text, isKey } of due) isKey ? writePrivate(file.path, text) : saveSettings(file, text);
-    return { ...after, summary: `${after.summary}; wrote ${due.map(({ file }) => file.path).join(", ")}` };
+    for (const { file, text, isKey } of due)
+      isKey ? writePrivate(file.path, text) : saveSettings(file, text);
+    return {
+      ...after,
+      summary: `${after.summary}; wrote ${due.map(({ file }) => file.path).join(", ")}`,
+    };
   } catch (error) {
     // Frontier's own workers use none of these files.
     return { ...failWith(error), status: apply ? "fail" : "note" };
@@ -62,7 +71,10 @@ export function saveSettings({ path, bytes }: SettingsFile, text: string): void 
 
 /** The error for a file that is not safe to edit. */
 export function leftAlone(path: string, reason: string): FrontierError {
-  return new FrontierError("left_alone", `${path} was left alone: ${reason}, then run \`frontier setup --apply\`.`);
+  return new FrontierError(
+    "left_alone",
+    `${path} was left alone: ${reason}, then run \`frontier setup --apply\`.`,
+  );
 }
 
 /** Parses JSON with comments. An empty file is an empty object. */
@@ -70,8 +82,13 @@ export function readJsonc<T>({ path, text }: SettingsFile): { text: string; valu
   const errors: ParseError[] = [];
   const value = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   if (errors[0])
-    throw leftAlone(path, `line ${text.slice(0, errors[0].offset).split("\n").length} is not valid JSON. Fix it`);
-  return value === undefined ? { text: `${text}${text && "\n"}{}\n`, value: {} as T } : { text, value };
+    throw leftAlone(
+      path,
+      `line ${text.slice(0, errors[0].offset).split("\n").length} is not valid JSON. Fix it`,
+    );
+  return value === undefined
+    ? { text: `${text}${text && "\n"}{}\n`, value: {} as T }
+    : { text, value };
 }
 
 /** Sets one value, indented like the file. Only the new text is formatted, where `modify` would redo whole lines. */
@@ -82,5 +99,8 @@ export function setJsonc(text: string, path: JSONPath, value: unknown): string {
   // The range takes in the brackets of a container that was empty.
   const wasEmpty = /^(\{\}|\[\])/.test(text.slice(edit.offset - 1)) ? 1 : 0;
   const range = { offset: edit.offset - wasEmpty, length: edit.content.length + 2 * wasEmpty };
-  return applyEdits(edited, format(edited, range, { insertSpaces: indent[0] === " ", tabSize: indent.length }));
+  return applyEdits(
+    edited,
+    format(edited, range, { insertSpaces: indent[0] === " ", tabSize: indent.length }),
+  );
 }

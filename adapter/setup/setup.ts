@@ -1,13 +1,13 @@
 import { findAdvisors } from "../advisor/advisors.ts";
-import { resolveBackend } from "../backends/resolve.ts";
+import { findProgram } from "../base/find-program.ts";
+import type { Host } from "../base/host.ts";
+import { findWorkspace } from "../base/root.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import { admit } from "../gate/admit.ts";
-import { findProgram } from "../harnesses/find-program.ts";
-import type { Host } from "../host.ts";
 import { HOSTS } from "../install/hosts.ts";
 import { hasFrontier } from "../install/install.ts";
+import { resolveBackend } from "../models/resolve.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
-import { findWorkspace } from "../workspace/root.ts";
 import { planCodex } from "./codex-entry.ts";
 import { toEntry } from "./entry.ts";
 import { type Finding, fail, failWith, note, ok } from "./finding.ts";
@@ -33,7 +33,8 @@ export interface SetupReport {
 /** Runs every check that the ones before it leave possible. The steps that block come first. */
 export async function examine(options: SetupOptions, host: Host): Promise<SetupReport> {
   const checks: SetupReport["checks"] = {};
-  const failed = (name: string) => (error: unknown) => void Object.assign(checks, { [name]: failWith(error) });
+  const failed = (name: string) => (error: unknown) =>
+    void Object.assign(checks, { [name]: failWith(error) });
   const config = await loadConfig(findWorkspace(host.cwd)).catch(failed("config"));
   if (config) {
     await checkBackend(config, options, host, checks).catch((error) =>
@@ -46,10 +47,19 @@ export async function examine(options: SetupOptions, host: Host): Promise<SetupR
   checks.hosts = await checkHosts();
   const fixes = (wanted: string) =>
     Object.values(checks).flatMap(({ status, fix }) => (status === wanted && fix) || []);
-  return { ready: fixes("fail").length === 0, nextSteps: [...new Set([...fixes("fail"), ...fixes("note")])], checks };
+  return {
+    ready: fixes("fail").length === 0,
+    nextSteps: [...new Set([...fixes("fail"), ...fixes("note")])],
+    checks,
+  };
 }
 
-async function checkBackend(config: Config, options: SetupOptions, host: Host, checks: SetupReport["checks"]) {
+async function checkBackend(
+  config: Config,
+  options: SetupOptions,
+  host: Host,
+  checks: SetupReport["checks"],
+) {
   const { apply = false, confirm } = options;
   admit();
   const found = await resolveBackend(config, host);
@@ -67,20 +77,27 @@ async function checkBackend(config: Config, options: SetupOptions, host: Host, c
   const entry = toEntry(widest, config);
   if (findProgram("pi")) checks["your pi"] = settle(() => planPi(entry), apply);
   if (!findProgram("codex")) return;
-  const untested = note("not tested", "Run `frontier setup --apply --yes` to test the backend and add it to Codex.");
+  const untested = note(
+    "not tested",
+    "Run `frontier setup --apply --yes` to test the backend and add it to Codex.",
+  );
   const obstacle = allowed ? await probeResponses({ config, backend: widest }, host) : untested;
   checks["your Codex"] = settle(() => planCodex(entry, obstacle), apply);
 }
 
 async function checkAdvisor(config: Config, host: Host): Promise<Finding> {
   const { ready, skipped } = await findAdvisors(config.advisor.models, host);
-  if (ready.length === 0) return note("no key, so no consults", `To consult an advisor: ${skipped.join(" ")}`);
-  return ok(`${ready.map(({ model, key }) => `${model} (key from ${key.source})`).join(", ")}; no request sent`);
+  if (ready.length === 0)
+    return note("no key, so no consults", `To consult an advisor: ${skipped.join(" ")}`);
+  return ok(
+    `${ready.map(({ model, key }) => `${model} (key from ${key.source})`).join(", ")}; no request sent`,
+  );
 }
 
 async function checkSandbox({ worker }: Config): Promise<Finding> {
   const lost = "workers have no shell, and verify is refused";
-  if (!worker.sandbox) return note(`off: ${lost}`, 'Remove "worker.sandbox" from the config to give workers a shell.');
+  if (!worker.sandbox)
+    return note(`off: ${lost}`, 'Remove "worker.sandbox" from the config to give workers a shell.');
   const probe = await probeSandbox();
   return probe.works ? ok("confined a trial command") : fail(`not working: ${lost}`, probe.reason);
 }
@@ -92,5 +109,8 @@ async function checkHosts(): Promise<Finding> {
       (has) => (has ? `${name} has Frontier` : `${name} needs \`frontier install ${name}\``),
       () => `${name} could not say whether it has Frontier`,
     );
-  return ok((await Promise.all(Object.keys(HOSTS).filter(findProgram).map(describe))).join("; ") || "none on PATH");
+  return ok(
+    (await Promise.all(Object.keys(HOSTS).filter(findProgram).map(describe))).join("; ") ||
+      "none on PATH",
+  );
 }

@@ -3,9 +3,9 @@ import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Harness } from "../../schemas/job.ts";
-import { formatExcerpt } from "../format.ts";
-import { findProgram, installCommand } from "../harnesses/find-program.ts";
-import { type Host, identifyCaller } from "../host.ts";
+import { findProgram, installCommand } from "../base/find-program.ts";
+import { formatExcerpt } from "../base/format.ts";
+import { type Host, identifyCaller } from "../base/host.ts";
 import type { Plan } from "../jobs/plan.ts";
 import { newJobRecord } from "../jobs/record.ts";
 import { runJob } from "../jobs/run.ts";
@@ -17,12 +17,23 @@ type Target = Pick<Plan, "config" | "backend">;
 const TASK = "Read the file ticket.txt with a tool, then reply with the number in it.";
 
 /** Runs a real job whose answer only a tool call can find. Its tokens stay in the ledger; the job itself is removed. */
-export async function tryHarness(harness: Harness, allowed: boolean, target: Target, host: Host): Promise<Finding> {
+export async function tryHarness(
+  harness: Harness,
+  allowed: boolean,
+  target: Target,
+  host: Host,
+): Promise<Finding> {
   const program = harness === "reader" ? [] : findProgram(harness);
-  if (!program && (findProgram("pi") || findProgram("codex"))) return ok("not installed, and not needed");
+  if (!program && (findProgram("pi") || findProgram("codex")))
+    return ok("not installed, and not needed");
   if (!program) return note("not installed", `For write jobs, run \`${installCommand("pi")}\`.`);
-  if (harness === "codex" && !target.config.worker.sandbox) return ok("not used while worker.sandbox is off");
-  if (!allowed) return fail("not tested", "Run `frontier setup --yes` to test this backend, which may cost money.");
+  if (harness === "codex" && !target.config.worker.sandbox)
+    return ok("not used while worker.sandbox is off");
+  if (!allowed)
+    return fail(
+      "not tested",
+      "Run `frontier setup --yes` to test this backend, which may cost money.",
+    );
   const cwd = realpathSync.native(mkdtempSync(join(tmpdir(), "frontier-setup-")));
   const plan = planTrial(harness, program, target, { ...host, cwd });
   try {
@@ -33,20 +44,39 @@ export async function tryHarness(harness: Harness, allowed: boolean, target: Tar
     host.signal?.throwIfAborted();
     // Some messages point to setup for the details, and this is setup.
     if (error)
-      return fail(error.code.replaceAll("_", " "), error.message.replace(/(, or r| R)un `frontier setup`[^.]*/, ""));
+      return fail(
+        error.code.replaceAll("_", " "),
+        error.message.replace(/(, or r| R)un `frontier setup`[^.]*/, ""),
+      );
     const answer = readAnswer(jobId);
     if (answer.replaceAll(",", "").includes(ticket)) return ok("made a real tool call");
     const fix = `Set "defaultModel" to a model that calls tools, or turn on the server's tool parser.`;
     return fail(`did not read the trial file, and said "${formatExcerpt(answer, 60)}"`, fix);
   } finally {
-    for (const folder of [cwd, jobFolder(plan.job.jobId)]) rmSync(folder, { recursive: true, force: true });
+    for (const folder of [cwd, jobFolder(plan.job.jobId)])
+      rmSync(folder, { recursive: true, force: true });
   }
 }
 
 // Not through `delegate`, which would read the config of the throwaway workspace in place of the user's.
-function planTrial(harness: Harness, program: string[], { config, backend }: Target, host: Host): Plan {
+function planTrial(
+  harness: Harness,
+  program: string[],
+  { config, backend }: Target,
+  host: Host,
+): Plan {
   const caller = { ...identifyCaller(host), workspace: host.cwd };
   const job = newJobRecord({ task: TASK, harness, backend, caller, config });
   const brief = { ...config, worker: { ...config.worker, maxTurns: 6 } };
-  return { job, task: TASK, attachments: [], allAttachments: [], caller, config: brief, backend, harness, program };
+  return {
+    job,
+    task: TASK,
+    attachments: [],
+    allAttachments: [],
+    caller,
+    config: brief,
+    backend,
+    harness,
+    program,
+  };
 }

@@ -1,7 +1,7 @@
-import { type Dirent, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { FrontierError, hasCode } from "../errors.ts";
+import { expandHome, unlessMissing } from "../base/disk.ts";
+import { FrontierError } from "../base/errors.ts";
 
 /** The format version that every stored record carries as `v`. */
 export const FORMAT = 1;
@@ -9,11 +9,6 @@ export const FORMAT = 1;
 /** A path inside the folder that holds all of Frontier's state. */
 export function statePath(...parts: string[]): string {
   return join(resolve(expandHome(process.env.FRONTIER_HOME || "~/.frontier")), ...parts);
-}
-
-/** A path with a leading `~` expanded, which no shell has done for a config or a model. */
-export function expandHome(path: string): string {
-  return path.replace(/^~(?=$|[\\/])/, homedir);
 }
 
 /** Creates a folder and its parents, private to the user, and returns it. */
@@ -44,35 +39,15 @@ export function readRecord<T>(path: string): T | undefined {
   try {
     record = JSON.parse(text);
   } catch (cause) {
-    throw new FrontierError("state_damaged", `${path} is damaged. Move it away, then retry.`, { cause });
+    throw new FrontierError("state_damaged", `${path} is damaged. Move it away, then retry.`, {
+      cause,
+    });
   }
   if (record?.v !== FORMAT) {
-    throw new FrontierError("state_too_new", `${path} has format ${record?.v}, not ${FORMAT}. Upgrade Frontier.`);
+    throw new FrontierError(
+      "state_too_new",
+      `${path} has format ${record?.v}, not ${FORMAT}. Upgrade Frontier.`,
+    );
   }
   return record;
-}
-
-/** The names in a folder; none when it does not exist. */
-export function listFolder(path: string): string[] {
-  return unlessMissing(() => readdirSync(path)) ?? [];
-}
-
-/** The entries of a folder; none when it is gone or closed to us. */
-export function listEntries(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // What we cannot list, a worker cannot either.
-    return [];
-  }
-}
-
-/** Runs a file operation, giving `undefined` where the path does not exist. */
-export function unlessMissing<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR", "ESRCH")) return undefined;
-    throw error;
-  }
 }

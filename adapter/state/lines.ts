@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { FrontierError } from "../errors.ts";
-import { parseObject } from "../json.ts";
+import { FrontierError } from "../base/errors.ts";
+import { parseObject } from "../base/json.ts";
 import { FORMAT, makePrivateFolder } from "./files.ts";
 
 const LINE_FEED = 10;
@@ -15,7 +15,10 @@ export function appendLine(path: string, record: object): void {
     const { size } = fstatSync(file);
     if (size > 0) readSync(file, last, 0, 1, size - 1);
     // A torn line, left by a crash or a full disk, must not swallow this one.
-    writeFileSync(file, `${last[0] === LINE_FEED ? "" : "\n"}${JSON.stringify({ v: FORMAT, ...record })}\n`);
+    writeFileSync(
+      file,
+      `${last[0] === LINE_FEED ? "" : "\n"}${JSON.stringify({ v: FORMAT, ...record })}\n`,
+    );
   } finally {
     closeSync(file);
   }
@@ -37,7 +40,10 @@ export function followLines<T>(path: string): () => T[] {
     const lines = bytes.toString("utf8", 0, whole).split("\n");
     const records = lines.flatMap((line) => (line && parseObject<T & { v: number }>(line)) || []);
     if (records.some((record) => record.v > FORMAT)) {
-      throw new FrontierError("state_too_new", `${path} has a format newer than ${FORMAT}. Upgrade Frontier.`);
+      throw new FrontierError(
+        "state_too_new",
+        `${path} has a format newer than ${FORMAT}. Upgrade Frontier.`,
+      );
     }
     offset += whole;
     return records.filter((record) => record.v === FORMAT);

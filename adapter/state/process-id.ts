@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { hasCode } from "../errors.ts";
-import { unlessMissing } from "./files.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { hasCode } from "../base/errors.ts";
 
 /** `<pid>-<start time>`: a name for one process that a recycled pid cannot take over. Safe in a file name. */
 export type ProcessId = string;
@@ -39,7 +39,10 @@ export function processIdOf(pid: number): ProcessId | undefined {
   }
   if (process.platform === "win32") return `${pid}-0`;
   const env = { LC_ALL: "C", TZ: "UTC" };
-  const { stdout } = spawnSync("/bin/ps", ["-o", "state=,lstart=", "-p", `${pid}`], { encoding: "utf8", env });
+  const { stdout } = spawnSync("/bin/ps", ["-o", "state=,lstart=", "-p", `${pid}`], {
+    encoding: "utf8",
+    env,
+  });
   const started = /^\s*[^Z\s]\S*\s+(.+)/.exec(stdout)?.[1];
   return started && `${pid}-${Date.parse(`${started.trim()} UTC`)}`;
 }

@@ -1,7 +1,8 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { listFolder, makePrivateFolder, statePath } from "./files.ts";
+import { listFolder } from "../base/disk.ts";
+import { makePrivateFolder, statePath } from "./files.ts";
 import { isAlive, ownProcessId } from "./process-id.ts";
 
 export interface QueueOptions {
@@ -21,7 +22,11 @@ let serial = 0;
  * This is Lamport's bakery algorithm over empty files named `<number>.<process>.<serial>.<label>`, where number 0
  * means "still choosing".
  */
-export async function inQueue<T>(name: string, options: QueueOptions, work: () => T | Promise<T>): Promise<T> {
+export async function inQueue<T>(
+  name: string,
+  options: QueueOptions,
+  work: () => T | Promise<T>,
+): Promise<T> {
   const { places = 1, label = "", signal } = options;
   const folder = makePrivateFolder(statePath("queues", name));
   const owner = `${ownProcessId()}.${serial++}.${label}`;
@@ -33,7 +38,8 @@ export async function inQueue<T>(name: string, options: QueueOptions, work: () =
     rmSync(choosing);
     // Whoever was choosing at the same moment may still draw a lower number.
     for (const rival of listFolder(folder).filter(isChoosing)) {
-      while (listFolder(folder).includes(rival) && survives(folder, rival)) await sleep(1, undefined, { signal });
+      while (listFolder(folder).includes(rival) && survives(folder, rival))
+        await sleep(1, undefined, { signal });
     }
     for (;;) {
       signal?.throwIfAborted();
@@ -54,7 +60,9 @@ export async function inQueue<T>(name: string, options: QueueOptions, work: () =
 /** The labels of the live holders and waiters of a queue, first to last. */
 export function listQueue(name: string): string[] {
   const folder = statePath("queues", name);
-  const tickets = listFolder(folder).filter((ticket) => !isChoosing(ticket) && survives(folder, ticket));
+  const tickets = listFolder(folder).filter(
+    (ticket) => !isChoosing(ticket) && survives(folder, ticket),
+  );
   return tickets.sort().map((ticket) => ticket.split(".")[3] ?? "");
 }
 

@@ -1,8 +1,8 @@
-import { FrontierError } from "../errors.ts";
-import { formatUsd } from "../format.ts";
+import { FrontierError } from "../base/errors.ts";
+import { formatUsd } from "../base/format.ts";
 import { toNotDone } from "../gate/admit.ts";
 import type { Run } from "../jobs/plan.ts";
-import type { Tool } from "../providers/chat.ts";
+import type { Tool } from "../models/chat.ts";
 
 /** What a worker gets with `--advise`. The runner makes the call, so the worker sees no key. */
 export const ADVISOR_TOOL: Tool = {
@@ -16,16 +16,27 @@ export const ADVISOR_TOOL: Tool = {
 };
 
 /** Consults the advisor for a job, through the gate. Gives the advice or why there is none; nothing if not allowed. */
-export async function askForWorker(run: Run, question: string, context: string): Promise<string | undefined> {
+export async function askForWorker(
+  run: Run,
+  question: string,
+  context: string,
+): Promise<string | undefined> {
   const { account, signal } = run;
   if (!account) return undefined;
   run.log({ type: "step", text: "consulting the advisor" });
   const { advise } = await import("../advisor/consult.ts");
   try {
-    const advice = await advise(account, { question, context: `My task:\n${run.task}\n\n${context}`.trim() }, [], {
-      signal,
-    });
-    run.job.notes.push(`The worker consulted ${advice.provider}/${advice.model} (${formatUsd(advice.usage.costUsd)}).`);
+    const advice = await advise(
+      account,
+      { question, context: `My task:\n${run.task}\n\n${context}`.trim() },
+      [],
+      {
+        signal,
+      },
+    );
+    run.job.notes.push(
+      `The worker consulted ${advice.provider}/${advice.model} (${formatUsd(advice.usage.costUsd)}).`,
+    );
     return advice.response;
   } catch (error) {
     if (signal.aborted || !(error instanceof FrontierError)) throw error;

@@ -36,7 +36,12 @@ test.for([
 test("gives a value its parameter's type, where that loses nothing", () => {
   expect(repairArguments({ path: 404, limit: "20" }, READ)).toEqual({ path: "404", limit: 20 });
   expect(repairArguments("1.10", READ)).toEqual({ path: "1.10" });
-  expect(repairArguments({ task: "t", write: "False", files: "a b", protect: '["x"]' }, DelegateParameters)).toEqual({
+  expect(
+    repairArguments(
+      { task: "t", write: "False", files: "a b", protect: '["x"]' },
+      DelegateParameters,
+    ),
+  ).toEqual({
     task: "t",
     write: false,
     files: ["a b"],
@@ -90,10 +95,23 @@ test("a valid call is never changed, however it is wrapped", () => {
 });
 
 test("no value is lost to a renaming", () => {
-  const names = fc.constantFrom("file", "path", "paths", "Files", "files", "prompt", "task", "TASK", "__proto__");
+  const names = fc.constantFrom(
+    "file",
+    "path",
+    "paths",
+    "Files",
+    "files",
+    "prompt",
+    "task",
+    "TASK",
+    "__proto__",
+  );
   fc.assert(
     fc.property(fc.uniqueArray(names), (keys) => {
-      const repaired = repairArguments(Object.fromEntries(keys.map((key) => [key, `<${key}>`])), DelegateParameters);
+      const repaired = repairArguments(
+        Object.fromEntries(keys.map((key) => [key, `<${key}>`])),
+        DelegateParameters,
+      );
       expect(Object.values(repaired).flat()).toEqual(keys.map((key) => `<${key}>`));
     }),
     SEED,

@@ -1,14 +1,14 @@
-import { estimateTokens } from "../attachments/tokens.ts";
-import { isLoopback, serverOf } from "../backends/address.ts";
-import { type Capacity, howToWiden } from "../backends/resolve.ts";
-import { FrontierError, hasCode } from "../errors.ts";
-import { formatCount } from "../format.ts";
+import { isLoopback, serverOf } from "../base/address.ts";
+import { FrontierError, hasCode } from "../base/errors.ts";
+import { formatCount } from "../base/format.ts";
+import { estimateTokens } from "../digest/tokens.ts";
 import { meter } from "../gate/meter.ts";
 import type { Run } from "../jobs/plan.ts";
-import { addUsage, FREE, findPrice } from "../ledger/prices.ts";
-import { chat, type Message, type Tool } from "../providers/chat.ts";
-import { RequestFailure, withRetries } from "../providers/failure.ts";
-import type { Reply } from "../providers/reply.ts";
+import { chat, type Message, type Tool } from "../models/chat.ts";
+import { RequestFailure, withRetries } from "../models/failure.ts";
+import { addUsage, FREE, findPrice } from "../models/prices.ts";
+import type { Reply } from "../models/reply.ts";
+import { type Capacity, howToWiden } from "../models/resolve.ts";
 import { fitMessages, sizeOfAll } from "./fit.ts";
 import { checkReply } from "./reply-rule.ts";
 
@@ -34,19 +34,27 @@ export class BackendClient {
 
   /** The estimated tokens that messages may take beside `tools`, leaving room for the reply. */
   roomTokens(tools: Tool[] = []): number {
-    return Math.floor((this.capacity.contextWindow - this.#replyTokens()) / this.#density) - sizeOfTools(tools);
+    return (
+      Math.floor((this.capacity.contextWindow - this.#replyTokens()) / this.#density) -
+      sizeOfTools(tools)
+    );
   }
 
   /** Sends a conversation whose task is at `taskAt`. If the server truncates or refuses it, shrinks it and asks again. */
   async send(conversation: Message[], taskAt: number, tools: Tool[]): Promise<Reply> {
     const { backend, signal } = this.#run;
-    const messages = backend.local && isLoopback(backend.baseUrl) ? conversation : await this.#redact(conversation);
+    const messages =
+      backend.local && isLoopback(backend.baseUrl)
+        ? conversation
+        : await this.#redact(conversation);
     for (let redo = 0; ; redo++) {
       const fitted = fitMessages(messages, taskAt, this.roomTokens(tools));
       const size = sizeOfAll(fitted) + sizeOfTools(tools);
       if (size > this.roomTokens() || redo > MAX_REDOS) throw this.overflow(size);
       if (fitted !== messages)
-        this.#run.note("Some tool output or earlier turns were dropped to fit the worker's window.");
+        this.#run.note(
+          "Some tool output or earlier turns were dropped to fit the worker's window.",
+        );
       try {
         return await withRetries(signal, () => this.#request(fitted, tools, size));
       } catch (error) {
@@ -77,7 +85,10 @@ export class BackendClient {
     const inputTokens = Math.ceil(size * this.#density);
     const { contextWindow } = this.capacity;
     // vLLM refuses a prompt and a cap that together pass the window, and it may count more than we do.
-    const spareTokens = Math.max(this.#replyTokens(), contextWindow - 2 * inputTokens - TEMPLATE_TOKENS);
+    const spareTokens = Math.max(
+      this.#replyTokens(),
+      contextWindow - 2 * inputTokens - TEMPLATE_TOKENS,
+    );
     const maxOutputTokens = Math.floor(Math.min(MAX_REPLY_TOKENS, spareTokens));
     const request = {
       head: {
@@ -101,16 +112,32 @@ export class BackendClient {
       log({ type: "request", usage });
     };
     // A slow machine may read a long prompt in silence for many minutes. The job's own deadline is the limit.
-    const connection = { baseUrl: backend.baseUrl, apiKey: request.apiKey, signal, firstByteMs: 0, idleMs: 0 };
-    const cap = backend.baseUrl.startsWith("https://api.openai.com/") ? "max_completion_tokens" : "max_tokens";
+    const connection = {
+      baseUrl: backend.baseUrl,
+      apiKey: request.apiKey,
+      signal,
+      firstByteMs: 0,
+      idleMs: 0,
+    };
+    const cap = backend.baseUrl.startsWith("https://api.openai.com/")
+      ? "max_completion_tokens"
+      : "max_tokens";
     // Asked for none, Ollama samples at 1 whatever the model's own setting: https://github.com/ollama/ollama/issues/17744
     const sampling = backend.kind === "ollama" && { temperature: 0.2 };
     return meter({ ...request, onSettled }, async (reply) => {
       try {
-        await chat(connection, { model, messages, tools, extra: { [cap]: maxOutputTokens, ...sampling } }, reply);
+        await chat(
+          connection,
+          { model, messages, tools, extra: { [cap]: maxOutputTokens, ...sampling } },
+          reply,
+        );
         this.#checkWhole(reply, size);
         this.#checkModel(reply);
-        checkReply(reply, tools, `Ask for a shorter answer, or ${howToWiden(backend, this.capacity)}.`);
+        checkReply(
+          reply,
+          tools,
+          `Ask for a shorter answer, or ${howToWiden(backend, this.capacity)}.`,
+        );
       } catch (error) {
         const isUntrue = hasCode(error, "context_overflow", "model_swapped");
         if (reply.text && !isUntrue) log({ type: "partial", text: reply.text });
@@ -123,11 +150,16 @@ export class BackendClient {
   #checkWhole({ counts: { inputTokens: read } }: Reply, size: number): void {
     if (read === undefined) return;
     const { contextWindow, windowFrom } = this.capacity;
-    const filledWindow = read >= contextWindow - 1 && (windowFrom === "server" || read <= contextWindow);
+    const filledWindow =
+      read >= contextWindow - 1 && (windowFrom === "server" || read <= contextWindow);
     // Ollama drops the oldest messages until the rest just fit, or in newer versions all but about half a window.
-    const lostMuch = size > contextWindow / 2 && (read < size / 3 || Math.abs(read - contextWindow / 2) <= 4);
-    const dropped = this.#run.backend.kind === "ollama" && (lostMuch || read > contextWindow - this.#replyTokens() / 2);
-    const filledSmallerWindow = windowFrom !== "server" && read >= 2048 && Number.isInteger(Math.log2(read));
+    const lostMuch =
+      size > contextWindow / 2 && (read < size / 3 || Math.abs(read - contextWindow / 2) <= 4);
+    const dropped =
+      this.#run.backend.kind === "ollama" &&
+      (lostMuch || read > contextWindow - this.#replyTokens() / 2);
+    const filledSmallerWindow =
+      windowFrom !== "server" && read >= 2048 && Number.isInteger(Math.log2(read));
     if (filledWindow || dropped || filledSmallerWindow)
       throw new RequestFailure("context_overflow", "The server dropped part of the prompt.");
     // A short prompt's count is mostly the template's own.
@@ -139,7 +171,10 @@ export class BackendClient {
     if (!model || backend.model.aliases?.includes(model)) return;
     job.model = model;
     // A name such as gpt-4.1 stands for a dated version, which is listed too.
-    if (backend.otherModels.includes(model) && model.replace(/-\d{4}[\d-]*$/, "") !== backend.model.id) {
+    if (
+      backend.otherModels.includes(model) &&
+      model.replace(/-\d{4}[\d-]*$/, "") !== backend.model.id
+    ) {
       throw new FrontierError(
         "model_swapped",
         `The server answered with ${model} in place of ${backend.model.id}. Load that model, or turn off the server's fallback.`,

@@ -1,12 +1,12 @@
-import { FrontierError } from "../errors.ts";
-import { formatExcerpt } from "../format.ts";
-import type { Worker } from "../harnesses/worker.ts";
+import { FrontierError } from "../base/errors.ts";
+import { formatExcerpt } from "../base/format.ts";
+import { parseObject } from "../base/json.ts";
 import { readHistory } from "../jobs/events.ts";
 import type { Run } from "../jobs/plan.ts";
 import { jobFolder } from "../jobs/store.ts";
-import { parseObject } from "../json.ts";
-import type { Message, Tool } from "../providers/chat.ts";
-import type { ToolCall } from "../providers/reply.ts";
+import type { Worker } from "../launchers/worker.ts";
+import type { Message, Tool } from "../models/chat.ts";
+import type { ToolCall } from "../models/reply.ts";
 import { ADVISOR_TOOL, askForWorker } from "./advice.ts";
 import { type Arguments, explainMissing, repairArguments } from "./arguments.ts";
 import type { BackendClient } from "./client.ts";
@@ -35,7 +35,8 @@ export class Conversation {
   /** The estimated tokens that a task may take with this worker. */
   roomTokens(worker: Worker): number {
     return (
-      this.client.roomTokens(this.#toolsOf(worker)) - sizeOfAll([{ role: "system", content: worker.systemPrompt }])
+      this.client.roomTokens(this.#toolsOf(worker)) -
+      sizeOfAll([{ role: "system", content: worker.systemPrompt }])
     );
   }
 
@@ -52,15 +53,23 @@ export class Conversation {
     this.#repeats.clear();
     this.#add({ role: "user", content: text });
     for (let turn = 1; turn <= maxTurns; turn++) {
-      const messages: Message[] = [{ role: "system", content: worker.systemPrompt }, ...this.#messages];
+      const messages: Message[] = [
+        { role: "system", content: worker.systemPrompt },
+        ...this.#messages,
+      ];
       const reply = await this.client.send(messages, this.#taskAt + 1, tools);
       const calls: ToolCall[] = [];
       for (const call of reply.toolCalls.slice(0, MAX_CALLS_PER_TURN))
         calls.push(await this.#repair(call, tools, calls));
-      this.#add({ role: "assistant", content: reply.text, ...(calls.length > 0 && { tool_calls: calls }) });
+      this.#add({
+        role: "assistant",
+        content: reply.text,
+        ...(calls.length > 0 && { tool_calls: calls }),
+      });
       if (calls.length === 0) return reply.text;
       // All of a turn's output has to fit beside the task.
-      const left = this.roomTokens(worker) - sizeOfAll(this.#messages.slice(this.#taskAt, this.#taskAt + 1));
+      const left =
+        this.roomTokens(worker) - sizeOfAll(this.#messages.slice(this.#taskAt, this.#taskAt + 1));
       const budgetTokens = Math.max(200, Math.min(8000, Math.floor((0.6 * left) / calls.length)));
       for (const call of calls) {
         const warning = await this.#watchRepeats(call, calls);
@@ -125,7 +134,11 @@ export class Conversation {
       before.some((call) => call.id === id) ||
       this.#messages.some((message) => message.role === "tool" && message.tool_call_id === id);
     const unique = id && !isUsed ? id : `call_${this.#messages.length}_${before.length}`;
-    return { id: unique, type: "function", function: { name: tool?.name ?? name, arguments: JSON.stringify(args) } };
+    return {
+      id: unique,
+      type: "function",
+      function: { name: tool?.name ?? name, arguments: JSON.stringify(args) },
+    };
   }
 
   async #execute(worker: Worker, call: ToolCall, budgetTokens: number): Promise<string> {
@@ -136,14 +149,19 @@ export class Conversation {
     const args: Arguments = JSON.parse(call.function.arguments);
     const missing = explainMissing(tool, args);
     if (missing) return missing;
-    if (tool === ADVISOR_TOOL) return (await askForWorker(this.run, `${args.question}`, `${args.context ?? ""}`)) ?? "";
+    if (tool === ADVISOR_TOOL)
+      return (await askForWorker(this.run, `${args.question}`, `${args.context ?? ""}`)) ?? "";
     return worker.run(tool.name, args, budgetTokens);
   }
 
   /** Warns once when a call comes round again with nothing new in between, and stops the job if that goes on. */
-  async #watchRepeats({ function: { name, arguments: args } }: ToolCall, turn: ToolCall[]): Promise<string> {
+  async #watchRepeats(
+    { function: { name, arguments: args } }: ToolCall,
+    turn: ToolCall[],
+  ): Promise<string> {
     const call = `${name} ${args}`;
-    if (!this.#repeats.has(call)) for (const seen of this.#repeats.keys()) this.#repeats.set(seen, 1);
+    if (!this.#repeats.has(call))
+      for (const seen of this.#repeats.keys()) this.#repeats.set(seen, 1);
     const count = (this.#repeats.get(call) ?? 0) + 1;
     this.#repeats.set(call, count);
     const shown = formatExcerpt(call, 100);

@@ -28,7 +28,8 @@ function toMessages(job, list) {
 test("any conversation is made to fit, keeps its task, marks each gap and stays one that servers accept", () => {
   const property = fc.property(turns, text, turns, fc.nat(6000), (earlier, task, later, spare) => {
     const system = { role: "system", content: "Be brief." };
-    const history = earlier.length > 0 ? [{ role: "user", content: "before" }, ...toMessages("a", earlier)] : [];
+    const history =
+      earlier.length > 0 ? [{ role: "user", content: "before" }, ...toMessages("a", earlier)] : [];
     const own = { role: "user", content: `Task: ${task}` };
     const messages = [system, ...history, own, ...toMessages("b", later)];
     const untouched = structuredClone(messages);
@@ -44,7 +45,9 @@ test("any conversation is made to fit, keeps its task, marks each gap and stays 
     expect(fitted.some(({ content }) => content.endsWith(own.content))).toBe(true);
     expect(fitted.at(-1).tool_call_id).toBe(messages.at(-1).tool_call_id);
     const calls = fitted.flatMap(({ tool_calls = [] }) => tool_calls);
-    expect(fitted.flatMap(({ tool_call_id }) => tool_call_id ?? [])).toEqual(calls.map(({ id }) => id));
+    expect(fitted.flatMap(({ tool_call_id }) => tool_call_id ?? [])).toEqual(
+      calls.map(({ id }) => id),
+    );
     expect(calls.every((call) => JSON.parse(call.function.arguments))).toBe(true);
     expect(fitted.every(({ content }) => content.isWellFormed())).toBe(true);
   });

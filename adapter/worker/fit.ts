@@ -1,5 +1,5 @@
-import { estimateTokens } from "../attachments/tokens.ts";
-import type { Message } from "../providers/chat.ts";
+import { estimateTokens } from "../digest/tokens.ts";
+import type { Message } from "../models/chat.ts";
 
 const DROPPED_OUTPUT = "[Output dropped to fit the window. Call again if needed.]";
 const DROPPED_TURNS = "[Earlier turns dropped to fit the window.]\n\n";
@@ -33,7 +33,8 @@ export function fitMessages(messages: Message[], taskAt: number, budgetTokens: n
   const old = [...messages.entries()].slice(1, lastTurn).filter(([at]) => at !== taskAt);
 
   for (const [at, { role, content }] of old) {
-    if (excess > 0 && role === "tool" && content.length > 2 * DROPPED_OUTPUT.length) put(at, DROPPED_OUTPUT);
+    if (excess > 0 && role === "tool" && content.length > 2 * DROPPED_OUTPUT.length)
+      put(at, DROPPED_OUTPUT);
   }
   if (excess > 0 && old.length > 0) {
     put(taskAt, DROPPED_TURNS + messages[taskAt]?.content);
@@ -43,17 +44,26 @@ export function fitMessages(messages: Message[], taskAt: number, budgetTokens: n
       put(at, undefined);
     }
   }
-  const newest = [...messages.entries()].filter(([at, { role }]) => at > lastTurn && role === "tool");
+  const newest = [...messages.entries()].filter(
+    ([at, { role }]) => at > lastTurn && role === "tool",
+  );
   const last = messages[lastTurn];
   // A long edit, once made, is worth less than the output that follows it.
   if (last?.role === "assistant" && excess > 0 && sizeOf(last) > LONG_TURN_TOKENS) {
-    const tool_calls = last.tool_calls?.map((call) => ({ ...call, function: { ...call.function, arguments: "{}" } }));
+    const tool_calls = last.tool_calls?.map((call) => ({
+      ...call,
+      function: { ...call.function, arguments: "{}" },
+    }));
     put(lastTurn, DROPPED_WORDS, { tool_calls });
   }
-  for (const [at, message] of newest.reverse().filter(([, { content }]) => content.length > CUT.length)) {
+  for (const [at, message] of newest
+    .reverse()
+    .filter(([, { content }]) => content.length > CUT.length)) {
     for (let text = message.content; excess > 0 && text; put(at, text + CUT)) {
       const share = Math.min(0.9, 1 - excess / sizeOf(fitted[at] ?? message));
-      text = text.slice(0, Math.max(0, Math.floor(text.length * share))).replace(/[\ud800-\udbff]$/, "");
+      text = text
+        .slice(0, Math.max(0, Math.floor(text.length * share)))
+        .replace(/[\ud800-\udbff]$/, "");
     }
   }
   return fitted.filter((message) => message !== undefined);
@@ -65,8 +75,10 @@ export function sizeOfAll(messages: Message[]): number {
 }
 
 function sizeOf(message: Message): number {
-  const calls = message.role === "assistant" && message.tool_calls ? JSON.stringify(message.tool_calls) : "";
-  const size = sizes.get(message) ?? FRAME_TOKENS + estimateTokens(message.content) + estimateTokens(calls);
+  const calls =
+    message.role === "assistant" && message.tool_calls ? JSON.stringify(message.tool_calls) : "";
+  const size =
+    sizes.get(message) ?? FRAME_TOKENS + estimateTokens(message.content) + estimateTokens(calls);
   sizes.set(message, size);
   return size;
 }

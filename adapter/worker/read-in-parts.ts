@@ -1,10 +1,10 @@
-import type { Input } from "../attachments/input.ts";
-import { answerInParts } from "../attachments/parts.ts";
-import { howToWiden } from "../backends/resolve.ts";
-import { FrontierError, hasCode } from "../errors.ts";
+import { FrontierError, hasCode } from "../base/errors.ts";
+import type { Input } from "../digest/input.ts";
 import type { Run } from "../jobs/plan.ts";
+import { howToWiden } from "../models/resolve.ts";
 import { inQueue } from "../state/queue.ts";
 import type { BackendClient } from "./client.ts";
+import { answerInParts } from "./parts.ts";
 
 /** Asks the job's backend about each part of an input that does not fit its window. */
 export async function readInParts(
@@ -19,7 +19,8 @@ export async function readInParts(
       ...run,
       concurrency: run.backend.concurrency,
       budgetTokens: () => client.roomTokens() - 16,
-      onProgress: (done, total) => run.log({ type: "step", text: `part ${Math.min(done + 1, total)} of ${total}` }),
+      onProgress: (done, total) =>
+        run.log({ type: "step", text: `part ${Math.min(done + 1, total)} of ${total}` }),
       ask: async (content) => {
         const { text } = await inLane(() => client.send([{ role: "user", content }], 0, []));
         if (!/^\W*none\W*$/i.test(text)) run.log({ type: "partial", text });
@@ -49,7 +50,11 @@ function shareQueue({ backend }: Run): <T>(work: () => Promise<T>) => Promise<T>
       ownPlace = ownPlace.then(claim);
       // Losing the race aborts this wait, and the job's own place always serves in the end.
       const queue = () =>
-        inQueue(backend.queue, { places: backend.concurrency, signal: claimed.signal }, claim).catch(() => {});
+        inQueue(
+          backend.queue,
+          { places: backend.concurrency, signal: claimed.signal },
+          claim,
+        ).catch(() => {});
       setImmediate(() => claimed.signal.aborted || queue());
     });
 }

@@ -1,11 +1,15 @@
 import { expect, test } from "vitest";
-import { emptyReply } from "../providers/reply.ts";
+import { emptyReply } from "../models/reply.ts";
 import { checkReply } from "./reply-rule.ts";
 
 const CALL = '{"name": "read", "arguments": {"path": "a"}}';
 
 function judge(given) {
-  const reply = { ...emptyReply(), finish: "stop", ...(typeof given === "string" ? { text: given } : given) };
+  const reply = {
+    ...emptyReply(),
+    finish: "stop",
+    ...(typeof given === "string" ? { text: given } : given),
+  };
   try {
     checkReply(reply, [{ name: "read" }], "");
     return reply.text;

@@ -1,6 +1,6 @@
-import { FrontierError } from "../errors.ts";
-import type { Tool } from "../providers/chat.ts";
-import type { Reply } from "../providers/reply.ts";
+import { FrontierError } from "../base/errors.ts";
+import type { Tool } from "../models/chat.ts";
+import type { Reply } from "../models/reply.ts";
 
 // The call markup of the common chat templates.
 const CALL_MARKUP =
@@ -14,20 +14,31 @@ export function checkReply(reply: Reply, tools: Tool[], ifCutOff: string): void 
   // Some servers leave a model's thinking in its text. Some templates open the tag themselves.
   reply.text = reply.text.replace(/^\s*<think>.*?(<\/think>|$)|^(.*?\n)??<\/think>/s, "").trim();
   if (reply.finish === "refusal")
-    throw new FrontierError("model_refused", "The worker's model declined to answer. Reword the task.");
-  if (reply.finish === "length") throw new FrontierError("cut_off", `The worker's reply was cut off. ${ifCutOff}`);
+    throw new FrontierError(
+      "model_refused",
+      "The worker's model declined to answer. Reword the task.",
+    );
+  if (reply.finish === "length")
+    throw new FrontierError("cut_off", `The worker's reply was cut off. ${ifCutOff}`);
   if (reply.toolCalls.length > 0) return;
   // A call to some other tool is a quotation, if prose follows it.
   const endsInJson = /[}\]]\s*(```)?$/.test(reply.text);
   const named = [...reply.text.matchAll(CALL_AS_JSON)].map(({ groups }) => groups?.tool);
   const hasCall = named.some((name) => endsInJson || tools.some((tool) => tool.name === name));
   const unquoted = reply.text.replace(/`[^`\n]+`/g, "");
-  if (hasCall || CALL_MARKUP.test(unquoted) || /<\/(tool_call|function)>\s*$/.test(reply.reasoning)) {
+  if (
+    hasCall ||
+    CALL_MARKUP.test(unquoted) ||
+    /<\/(tool_call|function)>\s*$/.test(reply.reasoning)
+  ) {
     throw new FrontierError(
       "tool_call_as_text",
       "The worker wrote a tool call as text, so it never ran. Turn on the server's tool parser, or use a model with tool support.",
     );
   }
   if (!reply.text)
-    throw new FrontierError("empty_reply", "The worker's reply was empty. Try again, or use another model.");
+    throw new FrontierError(
+      "empty_reply",
+      "The worker's reply was empty. Try again, or use another model.",
+    );
 }

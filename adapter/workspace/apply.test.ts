@@ -4,35 +4,64 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { git, makeFolder, makeRepository, writeFiles } from "../../conformance/support/folders.ts";
 import { makePatch, readTree } from "../../conformance/support/write-jobs.ts";
-import { Refusal } from "../errors.ts";
+import { Refusal } from "../base/errors.ts";
+import { currentBranch } from "../files/project.ts";
 import { statePath } from "../state/files.ts";
 import { applyPatch, undoPatch } from "./apply.ts";
 import { isApplied } from "./journal.ts";
-import { currentBranch } from "./project.ts";
 
 const lines = (edits = {}) => Array.from({ length: 9 }, (_, n) => `${edits[n] ?? n}\r\n`).join("");
 
 test("every kind of file survives apply, undo and `git apply`, with the copy gone", async () => {
-  const files = { old: "moves\n", "gone/x": "1", "a.bin": Buffer.from([0, 255, 1]), run: "#!/bin/sh\n", crlf: lines() };
-  const start = { ...files, "to-folder": "1", "to-file/x": "1", "to-link": "1", latin: Buffer.from([0xe9, 10]) };
+  const files = {
+    old: "moves\n",
+    "gone/x": "1",
+    "a.bin": Buffer.from([0, 255, 1]),
+    run: "#!/bin/sh\n",
+    crlf: lines(),
+  };
+  const start = {
+    ...files,
+    "to-folder": "1",
+    "to-file/x": "1",
+    "to-link": "1",
+    latin: Buffer.from([0xe9, 10]),
+  };
   const workspace = makeRepository(start);
   const before = readTree(workspace);
   let after = {};
   const job = await makePatch(workspace, (root) => {
-    for (const path of ["gone", "to-folder", "to-file", "to-link"]) fs.rmSync(join(root, path), { recursive: true });
+    for (const path of ["gone", "to-folder", "to-file", "to-link"])
+      fs.rmSync(join(root, path), { recursive: true });
     fs.renameSync(join(root, "old"), join(root, "renamed"));
     fs.chmodSync(join(root, "run"), 0o755);
     fs.symlinkSync("crlf", join(root, "to-link"));
-    writeFiles(root, { "a.bin": Buffer.from([0, 254]), crlf: lines({ 3: "x" }), latin: Buffer.from([0xe8]) });
-    writeFiles(root, { "日本語/é ü.txt": "1", ':-a"\t*\n': "1", empty: "", "to-folder/x/y": "1", "to-file": "1" });
+    writeFiles(root, {
+      "a.bin": Buffer.from([0, 254]),
+      crlf: lines({ 3: "x" }),
+      latin: Buffer.from([0xe8]),
+    });
+    writeFiles(root, {
+      "日本語/é ü.txt": "1",
+      ':-a"\t*\n': "1",
+      empty: "",
+      "to-folder/x/y": "1",
+      "to-file": "1",
+    });
     after = readTree(root);
   });
   fs.rmSync(statePath("copies"), { recursive: true });
   git(workspace, "gc", "-q", "--prune=now");
 
-  expect([await applyPatch(job), await applyPatch(job)]).toEqual([{ changed: true }, { changed: false }]);
+  expect([await applyPatch(job), await applyPatch(job)]).toEqual([
+    { changed: true },
+    { changed: false },
+  ]);
   expect([readTree(workspace), isApplied(job)]).toEqual([after, true]);
-  expect([await undoPatch(job), await undoPatch(job)]).toEqual([{ changed: true }, { changed: false }]);
+  expect([await undoPatch(job), await undoPatch(job)]).toEqual([
+    { changed: true },
+    { changed: false },
+  ]);
   expect([readTree(workspace), isApplied(job)]).toEqual([before, false]);
   git(workspace, "apply", "--whitespace=nowarn", join(job, "patch.diff"));
   expect(readTree(workspace)).toEqual(after);
@@ -53,12 +82,18 @@ test("permissions, an empty folder and an edit that the user made too are as bef
   await applyPatch(job);
   expect(permissions("edited")).toBe(0o700);
   await undoPatch(job);
-  expect([readTree(workspace), permissions("edited"), permissions("deleted")]).toEqual([before, 0o600, 0o600]);
+  expect([readTree(workspace), permissions("edited"), permissions("deleted")]).toEqual([
+    before,
+    0o600,
+    0o600,
+  ]);
 });
 
 test("two jobs at once both land on different lines", async () => {
   const workspace = makeRepository({ a: lines() });
-  const jobs = await Promise.all([1, 7].map((line) => makePatch(workspace, { a: lines({ [line]: "x" }) })));
+  const jobs = await Promise.all(
+    [1, 7].map((line) => makePatch(workspace, { a: lines({ [line]: "x" }) })),
+  );
   await Promise.all(jobs.map(applyPatch));
   expect(readTree(workspace)).toEqual({ a: lines({ 1: "x", 7: "x" }) });
   await undoPatch(jobs[0]);
@@ -78,10 +113,23 @@ test("of two jobs that conflict, one lands and the other is kept whole", async (
 });
 
 test("every conflict is named and nothing is changed", async () => {
-  const workspace = makeRepository({ text: lines(), binary: `\0${lines()}`, deleted: "1", lost: "1", "dir/x": "1" });
+  const workspace = makeRepository({
+    text: lines(),
+    binary: `\0${lines()}`,
+    deleted: "1",
+    lost: "1",
+    "dir/x": "1",
+  });
   const job = await makePatch(workspace, (root) => {
     for (const path of ["deleted", "dir"]) fs.rmSync(join(root, path), { recursive: true });
-    writeFiles(root, { text: "w", binary: `\0${lines({ 1: "w" })}`, lost: "w", added: "w", "file/x": "w", dir: "w" });
+    writeFiles(root, {
+      text: "w",
+      binary: `\0${lines({ 1: "w" })}`,
+      lost: "w",
+      added: "w",
+      "file/x": "w",
+      dir: "w",
+    });
     writeFiles(root, { fine: "w" });
   });
   writeFiles(workspace, {
@@ -115,7 +163,12 @@ test("undo refuses to take away a later edit", async () => {
 test("what the workspace has come to forbid since the job is refused", async () => {
   const workspace = makeRepository({ "lib/a": "1" });
   fs.renameSync(makeRepository({}), join(workspace, "nested"));
-  const job = await makePatch(workspace, { "lib/a": "2", "nested/b.log": "1", "out/x": "1", fine: "1" });
+  const job = await makePatch(workspace, {
+    "lib/a": "2",
+    "nested/b.log": "1",
+    "out/x": "1",
+    fine: "1",
+  });
   const outside = join(makeFolder(), "lib");
   fs.renameSync(join(workspace, "lib"), outside);
   fs.symlinkSync(outside, join(workspace, "lib"));
@@ -154,7 +207,11 @@ test("any patch applies and undoes around edits that do not overlap it", async (
     .array(fc.constantFrom("a", "b c", "é"), { minLength: 1, maxLength: 3 })
     .map((names) => names.join("/"));
   const content = fc.oneof(fc.constant(lines()), fc.uint8Array({ maxLength: 9 }).map(Buffer.from));
-  const edit = fc.record({ path, content, how: fc.constantFrom("write", "write", "delete", "chmod") });
+  const edit = fc.record({
+    path,
+    content,
+    how: fc.constantFrom("write", "write", "delete", "chmod"),
+  });
   const edits = fc.array(edit, { maxLength: 8 });
   const perform = (root, list) => {
     for (const { path, content, how } of list) {
@@ -167,30 +224,41 @@ test("any patch applies and undoes around edits that do not overlap it", async (
       if (how === "chmod") fs.chmodSync(join(root, ...names), 0o755);
     }
   };
-  const property = fc.asyncProperty(edits, edits, edits, fc.nat(2), fc.nat(2), async (start, work, own, top, low) => {
-    const workspace = makeFolder({ shared: lines() });
-    perform(workspace, start);
-    let worked = {};
-    const job = await makePatch(workspace, (root) => {
-      perform(root, work);
-      writeFiles(root, { shared: lines({ [top]: "worker" }) });
-      worked = readTree(root);
-    });
-    writeFiles(workspace, { shared: lines({ [6 + low]: "user" }), "user/keep": "1" });
-    perform(join(workspace, "user"), own);
-    const before = readTree(workspace);
-    await applyPatch(job);
-    const shared = lines({ [top]: "worker", [6 + low]: "user" });
-    expect(readTree(workspace)).toEqual({ ...worked, ...readTree(workspace, "user"), shared });
-    await undoPatch(job);
-    expect(readTree(workspace)).toEqual(before);
-  });
+  const property = fc.asyncProperty(
+    edits,
+    edits,
+    edits,
+    fc.nat(2),
+    fc.nat(2),
+    async (start, work, own, top, low) => {
+      const workspace = makeFolder({ shared: lines() });
+      perform(workspace, start);
+      let worked = {};
+      const job = await makePatch(workspace, (root) => {
+        perform(root, work);
+        writeFiles(root, { shared: lines({ [top]: "worker" }) });
+        worked = readTree(root);
+      });
+      writeFiles(workspace, { shared: lines({ [6 + low]: "user" }), "user/keep": "1" });
+      perform(join(workspace, "user"), own);
+      const before = readTree(workspace);
+      await applyPatch(job);
+      const shared = lines({ [top]: "worker", [6 + low]: "user" });
+      expect(readTree(workspace)).toEqual({ ...worked, ...readTree(workspace, "user"), shared });
+      await undoPatch(job);
+      expect(readTree(workspace)).toEqual(before);
+    },
+  );
   await fc.assert(property, { seed: 5, numRuns: 30 });
 });
 
 function removeFile(root, path) {
   fs.rmSync(join(root, path));
-  for (let folder = join(root, path, ".."); fs.readdirSync(folder).length === 0; folder = join(folder, "..")) {
+  for (
+    let folder = join(root, path, "..");
+    fs.readdirSync(folder).length === 0;
+    folder = join(folder, "..")
+  ) {
     fs.rmdirSync(folder);
   }
 }

@@ -2,8 +2,8 @@
 
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { isInside } from "../base/root.ts";
 import { bytesOf, type Change, type FileVersion, readVersion } from "./file-version.ts";
-import { isInside } from "./root.ts";
 import { parseManifest, scriptTest, traceCheck } from "./trace-check.ts";
 
 const RUNNER_CONFIG =
@@ -28,7 +28,12 @@ const MANIFEST_SETTINGS = ["jest", "mocha", "ava", "tap", "c8", "nyc"];
 const TEST_SECTION = /^\[+(tool[.:])?(pytest|coverage|tox|test\])|^(auto)?tests?\s*=\s*false/m;
 
 /** Short reasons why `verify`, run in `cwd`, is no longer the check that it was. Adding tests or dependencies is none. */
-export function findCheckChanges(workspace: string, changes: Change[], verify: string, cwd: string): string[] {
+export function findCheckChanges(
+  workspace: string,
+  changes: Change[],
+  verify: string,
+  cwd: string,
+): string[] {
   const originals = new Map(changes.map(({ path, before }) => [path, before]));
   const read = (path: string) => {
     if (originals.has(path)) return textOf(originals.get(path));
@@ -43,33 +48,49 @@ export function findCheckChanges(workspace: string, changes: Change[], verify: s
 
 type Check = ReturnType<typeof traceCheck> & { cwd: string };
 
-function judgeSettings({ path, before, after }: Change, { commands, cwd }: Check): string | undefined {
-  const differs = (part: (text: string) => unknown) => !isDeepStrictEqual(part(textOf(before)), part(textOf(after)));
+function judgeSettings(
+  { path, before, after }: Change,
+  { commands, cwd }: Check,
+): string | undefined {
+  const differs = (part: (text: string) => unknown) =>
+    !isDeepStrictEqual(part(textOf(before)), part(textOf(after)));
   const configures = "configures the check";
   if (RUNNER_CONFIG.test(path)) return configures;
   if (TOOL_CONFIG.some(([tool, file]) => tool.test(commands) && file.test(path))) return configures;
   if (/(^|\/)(pyproject\.toml|setup\.cfg|Cargo\.toml)$/.test(path)) {
-    const sections = (text: string) => text.split(/\s*^(?=\[)/m).filter((section) => TEST_SECTION.test(section));
+    const sections = (text: string) =>
+      text.split(/\s*^(?=\[)/m).filter((section) => TEST_SECTION.test(section));
     return differs((text) => sections(text.trim())) ? configures : undefined;
   }
   // A new package brings its own tests, unless the check starts inside it.
-  if (posix.basename(path) !== "package.json" || !(before || isInside(posix.dirname(path), cwd))) return undefined;
+  if (posix.basename(path) !== "package.json" || !(before || isInside(posix.dirname(path), cwd)))
+    return undefined;
   const script = [before, after]
     .flatMap((version) => Object.keys(parseManifest(textOf(version)).scripts ?? {}))
-    .find((name) => scriptTest(commands)?.(name) && differs((text) => parseManifest(text).scripts?.[name]));
+    .find(
+      (name) =>
+        scriptTest(commands)?.(name) && differs((text) => parseManifest(text).scripts?.[name]),
+    );
   if (script) return `changes the script "${script}"`;
-  return differs((text) => MANIFEST_SETTINGS.map((key) => parseManifest(text)[key])) ? configures : undefined;
+  return differs((text) => MANIFEST_SETTINGS.map((key) => parseManifest(text)[key]))
+    ? configures
+    : undefined;
 }
 
-function judgeCode({ path, before, after }: Change, { commands, scripts }: Check): string | undefined {
+function judgeCode(
+  { path, before, after }: Change,
+  { commands, scripts }: Check,
+): string | undefined {
   const isTest = TEST_FILE.test(path) && !path.endsWith(".md");
   const [old = "", now = ""] = [before, after].map((side) =>
     isTest ? textOf(side) : textOf(side).match(RUST_TESTS)?.join("\n"),
   );
   // A test that the check runs by name may still gain tests: anywhere under a runner, else at its end.
-  const gainsTests = isTest && ASSERTION.test(old || now) && (now.startsWith(old) || /\s--test\b/.test(commands));
+  const gainsTests =
+    isTest && ASSERTION.test(old || now) && (now.startsWith(old) || /\s--test\b/.test(commands));
   if (scripts.has(path) && !gainsTests) return "is run by the check";
-  if (!before) return /\b(it|test|describe)\.only\b/.test(now) ? "skips or narrows tests" : undefined;
+  if (!before)
+    return /\b(it|test|describe)\.only\b/.test(now) ? "skips or narrows tests" : undefined;
   if (!after) return old ? "held tests and is deleted" : undefined;
   const [oldLines, newLines] = [codeLines(old), codeLines(now)];
   const countSkips = (lines: string[]) => lines.filter((line) => SKIP.test(line)).length;
@@ -85,7 +106,8 @@ function keepsLines(oldLines: string[], newLines: string[]): boolean {
   return oldLines.map(squeeze).every((line) => {
     for (; line && next < lines.length; next++) {
       let [joined, end] = ["", next];
-      while (end < lines.length && joined !== line && line.startsWith(joined)) joined += lines[end++];
+      while (end < lines.length && joined !== line && line.startsWith(joined))
+        joined += lines[end++];
       if (joined !== line) continue;
       next = end;
       return true;
@@ -103,7 +125,12 @@ function codeLines(text: string): string[] {
       .replace(/("""|''')[\s\S]*?\1/g, (string) => string.replaceAll("\n", " "))
       .split("\n")
       .map((line) =>
-        line.trim().replace(/^(?:import|const|let|var|\}).*(?:from |require\()["'](?:\..*|(.*?))["']\)?;?$/, "$1"),
+        line
+          .trim()
+          .replace(
+            /^(?:import|const|let|var|\}).*(?:from |require\()["'](?:\..*|(.*?))["']\)?;?$/,
+            "$1",
+          ),
       )
       .filter((line) => !/^(\/\/(?!go:)|#(?!\[)|from \S+ import |use \w+::|$)/.test(line))
   );

@@ -4,12 +4,11 @@ import * as fs from "node:fs";
 import { availableParallelism } from "node:os";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
+import { isInside, parentsOf } from "../base/root.ts";
+import { joinPaths } from "../files/git.ts";
+import { followLinks, readLink } from "../files/links.ts";
 import { readRecord, writeRecord } from "../state/files.ts";
 import { removeTree } from "../state/remove.ts";
-import { parentsOf } from "./file-version.ts";
-import { joinPaths } from "./git.ts";
-import { followLinks, readLink } from "./links.ts";
-import { isInside } from "./root.ts";
 import { indexOf, inStore, listInStore, type Store } from "./store.ts";
 
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
@@ -48,7 +47,9 @@ export async function surveyCopy({ slot, root }: Store): Promise<Survey | undefi
   const entries: string[] = [];
   for (const [prefix, identity, names] of restored.folders) {
     await breathe();
-    const folder = intact.has(prefix.replace(/[^/]*\/$/, "")) ? statOf(prefix.slice(0, -1)) : undefined;
+    const folder = intact.has(prefix.replace(/[^/]*\/$/, ""))
+      ? statOf(prefix.slice(0, -1))
+      : undefined;
     const isIntact = folder && (prefix === "" || identify(folder) === identity);
     const changed = names.filter((name) => !isIntact || isWritten(prefix + name));
     for (const name of changed) touched.push(prefix + name);
@@ -57,15 +58,26 @@ export async function surveyCopy({ slot, root }: Store): Promise<Survey | undefi
     if (changed.length === 0 && folder.ctimeMs < restoredMs) continue;
     const kept = new Set(names);
     for (const name of changed) kept.delete(name);
-    for (const name of fs.readdirSync(`${root}/${prefix}`)) if (!kept.has(name)) entries.push(prefix + name);
+    for (const name of fs.readdirSync(`${root}/${prefix}`))
+      if (!kept.has(name)) entries.push(prefix + name);
   }
   return { ...restored, touched, strays: entries.filter((path) => !intact.has(`${path}/`)) };
 }
 
 /** Makes the copy hold exactly `tree`, which the store's index holds too. Writes only what differs, and no `.git`. */
-export async function restoreCopy(store: CopyStore, tree: string, survey: Survey | undefined): Promise<void> {
+export async function restoreCopy(
+  store: CopyStore,
+  tree: string,
+  survey: Survey | undefined,
+): Promise<void> {
   const { slot, root } = store;
-  const last = survey ?? { tree: EMPTY_TREE, folders: [], links: [], touched: [], strays: fs.readdirSync(root) };
+  const last = survey ?? {
+    tree: EMPTY_TREE,
+    folders: [],
+    links: [],
+    touched: [],
+    strays: fs.readdirSync(root),
+  };
   const diff = await listInStore({ slot, root }, "diff-tree", "-r", "--raw", last.tree, tree);
   const names = new Map(last.folders.map(([prefix, , files]) => [prefix, new Set(files)]));
   const [unwanted, missing] = [[...last.strays], new Set(last.touched)];
@@ -108,7 +120,9 @@ async function checkOut(store: Store, files: string[]): Promise<void> {
     files.slice(n * size, (n + 1) * size),
   );
   await Promise.all(
-    stretches.map((paths) => inStore(store, ["checkout-index", "-f", "-z", "--stdin"], joinPaths(paths))),
+    stretches.map((paths) =>
+      inStore(store, ["checkout-index", "-f", "-z", "--stdin"], joinPaths(paths)),
+    ),
   );
 }
 

@@ -4,14 +4,16 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { git, makeFolder, makeRepository, writeFiles } from "../../conformance/support/folders.ts";
 import { makePatch, readTree } from "../../conformance/support/write-jobs.ts";
-import { listFolder, statePath } from "../state/files.ts";
+import { listFolder } from "../base/disk.ts";
+import { statePath } from "../state/files.ts";
 import { applyPatch, undoPatch } from "./apply.ts";
 import { makeCopy, readCopy, releaseCopy, resetCopy } from "./copy.ts";
 import { capturePatch, leftOut } from "./patch.ts";
 
 const copyOf = (workspace, options) => makeCopy(workspace, makeFolder(), options);
 const changedPaths = async (copy) => (await capturePatch(copy.jobFolder)).map(({ path }) => path);
-const manyFiles = () => Object.fromEntries(Array.from({ length: 2100 }, (_, n) => [`d${n % 9}/f${n}`, `${n}\n`]));
+const manyFiles = () =>
+  Object.fromEntries(Array.from({ length: 2100 }, (_, n) => [`d${n % 9}/f${n}`, `${n}\n`]));
 
 async function captureAndReset(copy) {
   await capturePatch(copy.jobFolder);
@@ -23,7 +25,13 @@ function writeScript(path, marker) {
 }
 
 test("the worker sees a dirty tree, which is staged and unstaged as before afterwards", async () => {
-  const workspace = makeRepository({ staged: "0\n", both: "0\n", gone: "0\n", fix: "0\n", ".gitignore": "*.log\n" });
+  const workspace = makeRepository({
+    staged: "0\n",
+    both: "0\n",
+    gone: "0\n",
+    fix: "0\n",
+    ".gitignore": "*.log\n",
+  });
   writeFiles(workspace, { fix: "stashed\n" });
   git(workspace, "stash", "-q");
   writeFiles(workspace, { staged: "1\n", both: "1\n", "new/staged": "1\n" });
@@ -81,13 +89,27 @@ const LAYOUTS = {
   },
   "a dirty submodule and a nested repository": () => {
     const folder = makeRepository({ a: "1\n" });
-    git(folder, "-c", "protocol.file.allow=always", "submodule", "add", "-q", makeRepository({ s: "1\n" }), "sub");
+    git(
+      folder,
+      "-c",
+      "protocol.file.allow=always",
+      "submodule",
+      "add",
+      "-q",
+      makeRepository({ s: "1\n" }),
+      "sub",
+    );
     writeFiles(folder, { "sub/s": "dirty\n", "sub/new": "1\n" });
     fs.renameSync(makeRepository({ n: "1\n" }), join(folder, "nested"));
     return folder;
   },
   "converted line endings, a filter and ident": () => {
-    const folder = makeRepository({ a: "1\n", b: "abc\n", c: "$Id$\n", ".gitattributes": "b filter=up\nc ident\n" });
+    const folder = makeRepository({
+      a: "1\n",
+      b: "abc\n",
+      c: "$Id$\n",
+      ".gitattributes": "b filter=up\nc ident\n",
+    });
     git(folder, "config", "core.autocrlf", "true");
     git(folder, "config", "filter.up.smudge", "tr a-z A-Z");
     git(folder, "config", "filter.up.clean", "tr A-Z a-z");
@@ -105,7 +127,8 @@ const LAYOUTS = {
   },
   "a folder turned link and a file turned folder": () => {
     const folder = makeRepository({ "was-folder/x": "1\n", "was-file": "1\n", "real/x": "1\n" });
-    for (const name of ["was-folder", "was-file"]) fs.rmSync(join(folder, name), { recursive: true });
+    for (const name of ["was-folder", "was-file"])
+      fs.rmSync(join(folder, name), { recursive: true });
     fs.symlinkSync("real", join(folder, "was-folder"));
     writeFiles(folder, { "was-file/x": "1\n" });
     return folder;
@@ -113,31 +136,45 @@ const LAYOUTS = {
   "a large repository": () => makeRepository(manyFiles()),
 };
 
-test.for(Object.keys(LAYOUTS))("%s is copied, patched and restored byte for byte", async (layout) => {
-  const workspace = LAYOUTS[layout]();
-  const before = readTree(workspace);
-  let after = {};
-  const job = await makePatch(workspace, (root) => {
-    expect(readTree(root)).toEqual(before);
-    expect(git(root, "status", "--short")).toBe("");
-    for (const path of [...Object.keys(before).slice(-5), "added"]) {
-      if (!before[path]?.startsWith("link")) fs.appendFileSync(join(root, path), "#more\r\n");
-    }
-    after = readTree(root);
-  });
-  await applyPatch(job);
-  expect(readTree(workspace)).toEqual(after);
-  await undoPatch(job);
-  expect(readTree(workspace)).toEqual(before);
-});
+test.for(Object.keys(LAYOUTS))(
+  "%s is copied, patched and restored byte for byte",
+  async (layout) => {
+    const workspace = LAYOUTS[layout]();
+    const before = readTree(workspace);
+    let after = {};
+    const job = await makePatch(workspace, (root) => {
+      expect(readTree(root)).toEqual(before);
+      expect(git(root, "status", "--short")).toBe("");
+      for (const path of [...Object.keys(before).slice(-5), "added"]) {
+        if (!before[path]?.startsWith("link")) fs.appendFileSync(join(root, path), "#more\r\n");
+      }
+      after = readTree(root);
+    });
+    await applyPatch(job);
+    expect(readTree(workspace)).toEqual(after);
+    await undoPatch(job);
+    expect(readTree(workspace)).toEqual(before);
+  },
+);
 
 test("ignored, secret and dependency paths stay out of the patch, whatever the worker does to .gitignore", async () => {
   const workspace = makeRepository({ ".gitignore": "dist/\n" });
   writeFiles(workspace, { ".git/info/exclude": "private\n" });
   const copy = await copyOf(workspace);
-  const written = [".env", "dist/x", "private", "frontier.config.json", "a/node_modules/x", "__pycache__/x", "kept"];
+  const written = [
+    ".env",
+    "dist/x",
+    "private",
+    "frontier.config.json",
+    "a/node_modules/x",
+    "__pycache__/x",
+    "kept",
+  ];
   writeFiles(copy.root, Object.fromEntries(written.map((path) => [path, "1"])));
-  writeFiles(copy.root, { ".gitignore": "!node_modules\n!.venv\n", core: Buffer.alloc(33 * 2 ** 20) });
+  writeFiles(copy.root, {
+    ".gitignore": "!node_modules\n!.venv\n",
+    core: Buffer.alloc(33 * 2 ** 20),
+  });
   writeFiles(copy.root, { "env/pyvenv.cfg": "", "env/bin/pip": "" });
   for (const link of [".venv", "dist/link"]) fs.symlinkSync(workspace, join(copy.root, link));
 
@@ -145,7 +182,13 @@ test("ignored, secret and dependency paths stay out of the patch, whatever the w
 
   expect(Object.keys(readTree(copy.root))).toEqual([".gitignore", "kept"]);
   expect(await changedPaths(copy)).toEqual([".gitignore", "kept"]);
-  expect(leftOut(copy.jobFolder)).toEqual([".env", "core", "frontier.config.json", "private", "dist/x"]);
+  expect(leftOut(copy.jobFolder)).toEqual([
+    ".env",
+    "core",
+    "frontier.config.json",
+    "private",
+    "dist/x",
+  ]);
 });
 
 test("a tracked file that an ignore rule matches can be changed, deleted and put back", async () => {
@@ -153,9 +196,13 @@ test("a tracked file that an ignore rule matches can be changed, deleted and put
   writeFiles(workspace, { ".gitignore": "*.log\n" });
   const copy = await copyOf(workspace);
   fs.rmSync(join(copy.root, "a.log"));
-  expect(await capturePatch(copy.jobFolder)).toEqual([{ path: "a.log", change: "deleted", added: 0, removed: 1 }]);
+  expect(await capturePatch(copy.jobFolder)).toEqual([
+    { path: "a.log", change: "deleted", added: 0, removed: 1 },
+  ]);
   writeFiles(copy.root, { "a.log": "2\n3\n" });
-  expect(await capturePatch(copy.jobFolder)).toEqual([{ path: "a.log", change: "modified", added: 2, removed: 1 }]);
+  expect(await capturePatch(copy.jobFolder)).toEqual([
+    { path: "a.log", change: "modified", added: 2, removed: 1 },
+  ]);
   expect(await applyPatch(copy.jobFolder)).toEqual({ changed: true });
 });
 
@@ -175,7 +222,8 @@ test("git settings written in the copy do not apply to our own git calls", async
   const copy = await copyOf(makeRepository({ a: "1\n" }));
   const [script, marker] = ["script", "ran"].map((name) => join(makeFolder(), name));
   writeScript(script, marker);
-  for (const key of ["filter.x.clean", "filter.x.smudge", "diff.x.textconv"]) git(copy.root, "config", key, script);
+  for (const key of ["filter.x.clean", "filter.x.smudge", "diff.x.textconv"])
+    git(copy.root, "config", key, script);
   writeFiles(copy.root, { ".gitattributes": "* filter=x diff=x\na -diff\n", a: "2\n" });
   await captureAndReset(copy);
   expect(fs.existsSync(marker)).toBe(false);
@@ -295,12 +343,15 @@ test("a reused copy follows a link turned folder without writing through it", as
   expect(readTree(outside)).toEqual({ x: "outside" });
 });
 
-test.runIf(process.platform === "linux")("a name that is not UTF-8 is reported and cleaned away", async () => {
-  const copy = await copyOf(makeFolder({ a: "1" }));
-  fs.writeFileSync(Buffer.from(`${copy.root}/\xe9`, "latin1"), "1");
-  await captureAndReset(copy);
-  expect([readTree(copy.root), leftOut(copy.jobFolder)]).toEqual([{ a: "1" }, ["\uFFFD"]]);
-});
+test.runIf(process.platform === "linux")(
+  "a name that is not UTF-8 is reported and cleaned away",
+  async () => {
+    const copy = await copyOf(makeFolder({ a: "1" }));
+    fs.writeFileSync(Buffer.from(`${copy.root}/\xe9`, "latin1"), "1");
+    await captureAndReset(copy);
+    expect([readTree(copy.root), leftOut(copy.jobFolder)]).toEqual([{ a: "1" }, ["\uFFFD"]]);
+  },
+);
 
 test("a reset that was cut short does not turn into deletions", async () => {
   const copy = await copyOf(makeFolder({ a: "1", b: "1" }));
@@ -314,12 +365,16 @@ test("a reset that was cut short does not turn into deletions", async () => {
 
 test("a cancelled job makes no copy", async () => {
   const job = makeFolder();
-  await expect(makeCopy(makeFolder(), job, { signal: AbortSignal.abort("stop") })).rejects.toBe("stop");
+  await expect(makeCopy(makeFolder(), job, { signal: AbortSignal.abort("stop") })).rejects.toBe(
+    "stop",
+  );
   expect([readCopy(job), await capturePatch(job)]).toEqual([undefined, []]);
 });
 
 test("a reused copy equals the workspace after any edits on either side", async () => {
-  const path = fc.array(fc.constantFrom("a", "b"), { minLength: 1, maxLength: 3 }).map((names) => names.join("/"));
+  const path = fc
+    .array(fc.constantFrom("a", "b"), { minLength: 1, maxLength: 3 })
+    .map((names) => names.join("/"));
   const edits = fc.array(fc.tuple(path, fc.option(fc.string(), { freq: 3 })), { maxLength: 5 });
   const perform = (root, list) => {
     for (const [path, content] of list) {
@@ -334,7 +389,8 @@ test("a reused copy equals the workspace after any edits on either side", async 
   const workspace = makeFolder();
   const property = fc.asyncProperty(edits, edits, async (users, workers) => {
     perform(workspace, users);
-    const files = (root) => Object.entries(readTree(root)).filter(([, content]) => content !== "empty folder");
+    const files = (root) =>
+      Object.entries(readTree(root)).filter(([, content]) => content !== "empty folder");
     const copy = await copyOf(workspace);
     expect(readTree(copy.root)).toEqual(Object.fromEntries(files(workspace)));
     perform(copy.root, workers);

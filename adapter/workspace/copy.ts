@@ -1,16 +1,23 @@
 import { existsSync, statSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { FrontierError } from "../errors.ts";
-import { sha256 } from "../hash.ts";
+import { FrontierError } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import { askGit, listProject, privatePathTest } from "../files/project.ts";
 import { makePrivateFolder, writeRecord } from "../state/files.ts";
 import { planOrRefuse } from "./apply.ts";
 import { restoreCopy, surveyCopy } from "./checkout.ts";
 import { isApplied, makeStep } from "./journal.ts";
 import { capturePatch, readPatch } from "./patch.ts";
-import { askGit, listProject, privatePathTest } from "./project.ts";
 import { type Copy, claimSlot, discard, holds, releaseCopy, WEEK_MS } from "./slots.ts";
-import { buildWorkerRepository, inStore, listInStore, openStore, recordTree, type Store } from "./store.ts";
+import {
+  buildWorkerRepository,
+  inStore,
+  listInStore,
+  openStore,
+  recordTree,
+  type Store,
+} from "./store.ts";
 
 export { type Copy, readCopy, releaseCopy } from "./slots.ts";
 
@@ -25,15 +32,25 @@ interface CopyOptions {
 }
 
 /** Copies the workspace as it is now, byte for byte, without its ignored and secret files. The job holds it until `releaseCopy`. */
-export async function makeCopy(workspace: string, jobFolder: string, options: CopyOptions = {}): Promise<Copy> {
+export async function makeCopy(
+  workspace: string,
+  jobFolder: string,
+  options: CopyOptions = {},
+): Promise<Copy> {
   const { signal, startFrom } = options;
   makePrivateFolder(jobFolder);
   const isPrivate = privatePathTest(workspace);
-  const [listed, objects] = await Promise.all([listProject(workspace, signal), findObjects(workspace)]);
+  const [listed, objects] = await Promise.all([
+    listProject(workspace, signal),
+    findObjects(workspace),
+  ]);
   const files = listed.filter((path) => !isPrivate(path));
   if (files.length > MAX_FILES) {
     const cause = `${workspace} holds ${files.length} files that are not ignored, and a write job copies at most ${MAX_FILES}`;
-    throw new FrontierError("workspace_too_large", `${cause}. Ignore some, or start in the project's own folder.`);
+    throw new FrontierError(
+      "workspace_too_large",
+      `${cause}. Ignore some, or start in the project's own folder.`,
+    );
   }
   try {
     const copy = { ...(await fillSlot(workspace, jobFolder, files, objects, signal)), workspace };
@@ -53,7 +70,8 @@ export async function makeCopy(workspace: string, jobFolder: string, options: Co
 
 /** Takes the copy back to the starting tree and the patch last captured. Dependency links go too. */
 export async function resetCopy(copy: Copy): Promise<void> {
-  if (!holds(copy.jobFolder, copy.slot)) throw new Error(`The copy at ${copy.root} was already released`);
+  if (!holds(copy.jobFolder, copy.slot))
+    throw new Error(`The copy at ${copy.root} was already released`);
   const { tree } = readPatch(copy.jobFolder);
   const store = { ...copy, index: "captured" } as const;
   await inStore(store, ["read-tree", tree]);
@@ -61,12 +79,23 @@ export async function resetCopy(copy: Copy): Promise<void> {
   await placeWorkerRepository(copy);
 }
 
-async function fillSlot(workspace: string, jobFolder: string, files: string[], objects?: string, signal?: AbortSignal) {
+async function fillSlot(
+  workspace: string,
+  jobFolder: string,
+  files: string[],
+  objects?: string,
+  signal?: AbortSignal,
+) {
   const isLarge = files.length > LARGE_PROJECT;
   const borrowed = isLarge ? objects : undefined;
   // Repacking may drop objects that an earlier copy borrowed, so it retires that copy. So does a new week, as a store only grows.
   const packedMs = borrowed && statSync(join(borrowed, "pack"), { throwIfNoEntry: false })?.mtimeMs;
-  const identity = JSON.stringify([workspace, borrowed, packedMs, Math.floor(Date.now() / WEEK_MS)]);
+  const identity = JSON.stringify([
+    workspace,
+    borrowed,
+    packedMs,
+    Math.floor(Date.now() / WEEK_MS),
+  ]);
   const key = sha256(identity).slice(0, 8);
   for (;;) {
     const slot = await claimSlot(key, jobFolder, signal);
@@ -110,7 +139,12 @@ function placeWorkerRepository({ slot, root }: Store): Promise<void> {
 }
 
 async function findObjects(workspace: string): Promise<string | undefined> {
-  const answer = await askGit(workspace, ["rev-parse", "--show-object-format", "--git-path", "objects"]);
+  const answer = await askGit(workspace, [
+    "rev-parse",
+    "--show-object-format",
+    "--git-path",
+    "objects",
+  ]);
   const [format, path = ""] = answer.toString().split("\n");
   return format === "sha1" ? resolve(workspace, path) : undefined;
 }

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { unlessMissing } from "../state/files.ts";
+import { unlessMissing } from "../base/disk.ts";
+import { parentsOf } from "../base/root.ts";
 
 /** One state of a file, complete in itself. */
 export interface FileVersion {
@@ -25,7 +26,8 @@ export function readVersion(root: string, path: string): FileVersion | undefined
   if (findObstacle(root, path)) return undefined;
   const file = join(root, path);
   const stat = unlessMissing(() => fs.lstatSync(file));
-  if (stat?.isSymbolicLink()) return { kind: "link", data: fs.readlinkSync(file, "buffer").toString("base64") };
+  if (stat?.isSymbolicLink())
+    return { kind: "link", data: fs.readlinkSync(file, "buffer").toString("base64") };
   if (!stat?.isFile()) return undefined;
   const kind = stat.mode & 0o100 ? "executable" : "file";
   return { kind, data: fs.readFileSync(file, "base64"), permissions: stat.mode & 0o777 };
@@ -49,14 +51,11 @@ export function findObstacle(root: string, path: string): string | undefined {
   );
 }
 
-/** The folders that lead to a path, outermost first. */
-export function parentsOf(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-}
-
 /** The changes that take `changes` back. */
 export function reverse(changes: Change[]): Change[] {
-  return changes.map((change) => ({ ...change, before: change.after, after: change.before })).reverse();
+  return changes
+    .map((change) => ({ ...change, before: change.after, after: change.before }))
+    .reverse();
 }
 
 export function isSame(one: FileVersion | undefined, other: FileVersion | undefined): boolean {

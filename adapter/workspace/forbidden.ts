@@ -1,9 +1,15 @@
 import { isAbsolute, join, relative } from "node:path";
+import { isInside } from "../base/root.ts";
+import { followLinks, readLink } from "../files/links.ts";
+import { findIgnored, privatePathTest } from "../files/project.ts";
 import { REDACTION_MARKER } from "../secrets/redact.ts";
-import { bytesOf, type Change, type FileVersion, findObstacle, readVersion } from "./file-version.ts";
-import { followLinks, readLink } from "./links.ts";
-import { findIgnored, privatePathTest } from "./project.ts";
-import { isInside } from "./root.ts";
+import {
+  bytesOf,
+  type Change,
+  type FileVersion,
+  findObstacle,
+  readVersion,
+} from "./file-version.ts";
 
 // With the spellings that Windows and macOS take for the same folder.
 const GIT_FOLDER = /(^|[\\/])(\.git|git~1)[. ]*([\\/:]|$)/i;
@@ -29,14 +35,21 @@ export async function findForbidden(workspace: string, changes: Change[]): Promi
     if (placeOf(path)) return `${path} is ${placeOf(path)}`;
     if (ignored.has(path)) return `${path} is ignored`;
     const obstacle = findObstacle(workspace, path);
-    if (obstacle && !patched.has(join(workspace, obstacle)) && readVersion(workspace, obstacle)?.kind === "link") {
+    if (
+      obstacle &&
+      !patched.has(join(workspace, obstacle)) &&
+      readVersion(workspace, obstacle)?.kind === "link"
+    ) {
       return `${path} lies beyond the link ${obstacle}`;
     }
-    if (countMarkers(after) > countMarkers(before)) return `${path} gains the marker ${REDACTION_MARKER}`;
+    if (countMarkers(after) > countMarkers(before))
+      return `${path} gains the marker ${REDACTION_MARKER}`;
     if (after?.kind !== "link") return [];
     const target = followLinks(join(workspace, path), targetOncePatched);
     if (!target) return `${path} is a loop of links`;
-    const place = isInside(workspace, target) ? placeOf(relative(workspace, target)) : "outside the workspace";
+    const place = isInside(workspace, target)
+      ? placeOf(relative(workspace, target))
+      : "outside the workspace";
     return place ? `${path} links to what is ${place}` : [];
   });
 }

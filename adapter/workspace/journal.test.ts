@@ -9,7 +9,8 @@ import { beforeAll, expect, test } from "vitest";
 import { makeFolder, makeRepository, writeFiles } from "../../conformance/support/folders.ts";
 import { ROOT } from "../../conformance/support/programs.ts";
 import { makePatch, readTree } from "../../conformance/support/write-jobs.ts";
-import { listFolder, statePath } from "../state/files.ts";
+import { listFolder } from "../base/disk.ts";
+import { statePath } from "../state/files.ts";
 import { applyPatch, undoPatch } from "./apply.ts";
 import { isApplied, recoverApplies, transact } from "./journal.ts";
 import { readPatch } from "./patch.ts";
@@ -18,14 +19,28 @@ const program = join(makeFolder(), "killed-apply.mjs");
 const text = (first, last = "end") => `${first}\n2\n3\n4\n${last}\n`;
 
 beforeAll(() => {
-  const banner = { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' };
-  const options = { bundle: true, platform: "node", format: "esm", define: { __filename: '""' }, banner };
-  return build({ ...options, entryPoints: [join(ROOT, "conformance/fixtures/killed-apply.ts")], outfile: program });
+  const banner = {
+    js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);',
+  };
+  const options = {
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    define: { __filename: '""' },
+    banner,
+  };
+  return build({
+    ...options,
+    entryPoints: [join(ROOT, "conformance/fixtures/killed-apply.ts")],
+    outfile: program,
+  });
 });
 
 /** Whether the process was killed before it had finished. */
 function runKilled(action, job, moment) {
-  const { signal, stderr } = spawnSync(process.execPath, [program, action, job, `${moment}`], { encoding: "utf8" });
+  const { signal, stderr } = spawnSync(process.execPath, [program, action, job, `${moment}`], {
+    encoding: "utf8",
+  });
   expect(stderr).toBe("");
   return signal === "SIGKILL";
 }
@@ -51,18 +66,21 @@ const prepareMixed = () =>
     fs.symlinkSync("a", join(root, "link"));
   });
 
-test.for(["apply", "undo"])("a kill after any single write of %s leaves the tree whole", async (action) => {
-  const { job, expectWhole } = await prepareMixed();
-  const outcomes = new Set();
-  for (let moment = 1, wasKilled = true; wasKilled; moment++) {
-    await (action === "apply" ? undoPatch : applyPatch)(job);
-    wasKilled = runKilled(action, job, moment);
-    await recoverApplies();
-    expectWhole();
-    if (wasKilled) outcomes.add(isApplied(job));
-  }
-  expect(outcomes.size).toBe(2);
-});
+test.for(["apply", "undo"])(
+  "a kill after any single write of %s leaves the tree whole",
+  async (action) => {
+    const { job, expectWhole } = await prepareMixed();
+    const outcomes = new Set();
+    for (let moment = 1, wasKilled = true; wasKilled; moment++) {
+      await (action === "apply" ? undoPatch : applyPatch)(job);
+      wasKilled = runKilled(action, job, moment);
+      await recoverApplies();
+      expectWhole();
+      if (wasKilled) outcomes.add(isApplied(job));
+    }
+    expect(outcomes.size).toBe(2);
+  },
+);
 
 test("a kill during recovery is recovered from in turn", async () => {
   const { job, expectWhole } = await prepareMixed();
@@ -81,7 +99,8 @@ test("a kill during recovery is recovered from in turn", async () => {
 });
 
 test("a kill from outside at seeded moments leaves the tree whole", async () => {
-  const files = (content) => Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`d${n % 7}/f${n}`, content]));
+  const files = (content) =>
+    Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`d${n % 7}/f${n}`, content]));
   const { job, expectWhole } = await prepare(files("1"), files("2"));
   let interrupted = 0;
   for (const delayMs of fc.sample(fc.nat(40), { seed: 6, numRuns: 10 })) {
@@ -99,7 +118,11 @@ test("a kill from outside at seeded moments leaves the tree whole", async () => 
 });
 
 test.for([
-  ["on other lines of both is kept, and the patch goes", { a: text("new", "mine"), c: text("old", "mine") }, false],
+  [
+    "on other lines of both is kept, and the patch goes",
+    { a: text("new", "mine"), c: text("old", "mine") },
+    false,
+  ],
   ["over a line that was patched is kept, and the patch completes", { a: text("mine") }, true],
   ["over a line yet to be patched is kept, and the patch goes", { c: text("mine") }, false],
 ])("an edit after the kill %s", async ([, edits, applied]) => {
@@ -109,8 +132,14 @@ test.for([
   expect(readTree(workspace)).toMatchObject({ a: text("new"), c: text("old") });
   writeFiles(workspace, edits);
   await recoverApplies();
-  const kept = Object.entries(edits).map(([path, content]) => [path, content.replace("new", "old")]);
-  expect(readTree(workspace)).toEqual({ ...files(applied ? "new" : "old"), ...Object.fromEntries(kept) });
+  const kept = Object.entries(edits).map(([path, content]) => [
+    path,
+    content.replace("new", "old"),
+  ]);
+  expect(readTree(workspace)).toEqual({
+    ...files(applied ? "new" : "old"),
+    ...Object.fromEntries(kept),
+  });
   expect(isApplied(job)).toBe(applied);
 });
 
@@ -126,8 +155,15 @@ test("a file that changes between the plan and its turn stops the whole apply", 
 
 test("processes that apply at once take turns", async () => {
   const workspace = makeRepository({ a: text("1") });
-  const jobs = [await makePatch(workspace, { a: text("x") }), await makePatch(workspace, { a: text("1", "y") })];
-  const children = [...jobs, ...jobs].map((job) => spawn(process.execPath, [program, "apply", job, "0"]));
-  expect(await Promise.all(children.map(async (child) => (await once(child, "exit"))[0]))).toEqual([0, 0, 0, 0]);
+  const jobs = [
+    await makePatch(workspace, { a: text("x") }),
+    await makePatch(workspace, { a: text("1", "y") }),
+  ];
+  const children = [...jobs, ...jobs].map((job) =>
+    spawn(process.execPath, [program, "apply", job, "0"]),
+  );
+  expect(await Promise.all(children.map(async (child) => (await once(child, "exit"))[0]))).toEqual([
+    0, 0, 0, 0,
+  ]);
   expect(readTree(workspace)).toEqual({ a: text("x", "y") });
 });

@@ -1,11 +1,20 @@
 // Changes several files as one step. The journal names the changes, and its cursor says how many have been made.
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { hasCode, Refusal } from "../errors.ts";
-import { sha256 } from "../hash.ts";
-import { listFolder, readRecord, statePath, unlessMissing, writePrivate, writeRecord } from "../state/files.ts";
+import { listFolder, unlessMissing } from "../base/disk.ts";
+import { hasCode, Refusal } from "../base/errors.ts";
+import { sha256 } from "../base/hash.ts";
+import { parentsOf } from "../base/root.ts";
+import { readRecord, statePath, writePrivate, writeRecord } from "../state/files.ts";
 import { inQueue } from "../state/queue.ts";
-import { type Change, createVersion, findObstacle, isSame, parentsOf, readVersion, reverse } from "./file-version.ts";
+import {
+  type Change,
+  createVersion,
+  findObstacle,
+  isSame,
+  readVersion,
+  reverse,
+} from "./file-version.ts";
 
 interface Journal {
   workspace: string;
@@ -31,7 +40,10 @@ export async function recoverApplies(): Promise<void> {
 }
 
 /** Makes the steps that `plan` gives, all or none, while no other process changes this workspace. Says if there were any. */
-export function transact(job: Omit<Journal, "steps">, plan: () => Promise<Change[] | undefined>): Promise<boolean> {
+export function transact(
+  job: Omit<Journal, "steps">,
+  plan: () => Promise<Change[] | undefined>,
+): Promise<boolean> {
   const key = sha256(job.workspace).slice(0, 16);
   return withJournal(key, async (folder) => {
     const steps = await plan();
@@ -40,9 +52,16 @@ export function transact(job: Omit<Journal, "steps">, plan: () => Promise<Change
     writePrivate(join(folder, "cursor"), "");
     writeRecord(join(folder, "journal.json"), journal);
     for (const [index, step] of steps.entries()) {
-      if (makeStep(job.workspace, step, `${index}.new`, () => fs.truncateSync(join(folder, "cursor"), index + 1)))
+      if (
+        makeStep(job.workspace, step, `${index}.new`, () =>
+          fs.truncateSync(join(folder, "cursor"), index + 1),
+        )
+      )
         continue;
-      throw new Refusal("conflict", `${step.path} changed just as it was to be written. Nothing was changed; retry.`);
+      throw new Refusal(
+        "conflict",
+        `${step.path} changed just as it was to be written. Nothing was changed; retry.`,
+      );
     }
     commit(journal);
     return steps.length > 0;
@@ -50,7 +69,12 @@ export function transact(job: Omit<Journal, "steps">, plan: () => Promise<Change
 }
 
 /** Makes one change by renaming a draft, unless the file is no longer as the change expects. */
-export function makeStep(root: string, step: Change, draftName = "new", onReady = () => {}): boolean {
+export function makeStep(
+  root: string,
+  step: Change,
+  draftName = "new",
+  onReady = () => {},
+): boolean {
   const [file, draft] = [join(root, step.path), draftOf(root, step, draftName)];
   if (findObstacle(root, step.path)) return false;
   if (step.after) createVersion(draft, step.after);
@@ -78,7 +102,11 @@ function withJournal<T>(key: string, work: (folder: string) => T | Promise<T>): 
 
 async function settle(folder: string): Promise<void> {
   const journal = readRecord<Journal>(join(folder, "journal.json"));
-  if (journal && isApplied(journal.jobFolder) !== journal.applies && fs.existsSync(journal.workspace)) {
+  if (
+    journal &&
+    isApplied(journal.jobFolder) !== journal.applies &&
+    fs.existsSync(journal.workspace)
+  ) {
     await rollBack(journal, join(folder, "cursor"));
   }
   fs.rmSync(join(folder, "journal.json"), { force: true });
@@ -92,8 +120,11 @@ async function rollBack(journal: Journal, cursorFile: string): Promise<void> {
   let cursor = fs.statSync(cursorFile).size;
   // The cursor moves just before a step, which was not made if its draft, or the file to delete, is still there.
   const last = steps[cursor - 1];
-  const trace = last && (last.after ? draftOf(workspace, last, `${cursor - 1}.new`) : join(workspace, last.path));
-  if (trace && unlessMissing(() => fs.lstatSync(trace))?.isDirectory() === false) fs.truncateSync(cursorFile, --cursor);
+  const trace =
+    last &&
+    (last.after ? draftOf(workspace, last, `${cursor - 1}.new`) : join(workspace, last.path));
+  if (trace && unlessMissing(() => fs.lstatSync(trace))?.isDirectory() === false)
+    fs.truncateSync(cursorFile, --cursor);
   for (const index of [cursor, cursor - 1])
     if (steps[index]) tidy(workspace, steps[index], [`${index}.new`, `${index}.old`]);
   const [back, forth] = [reverse(steps.slice(0, cursor)), steps.slice(cursor)];

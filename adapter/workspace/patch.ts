@@ -1,17 +1,22 @@
 import { copyFileSync, existsSync, lstatSync, readdirSync, type Stats } from "node:fs";
 import { basename, join } from "node:path";
-import { FrontierError } from "../errors.ts";
+import { FrontierError } from "../base/errors.ts";
+import { parentsOf } from "../base/root.ts";
+import { joinPaths, splitPaths } from "../files/git.ts";
+import { ALWAYS_IGNORED, findIgnored, privatePathTest } from "../files/project.ts";
 import { readRecord, writePrivate, writeRecord } from "../state/files.ts";
 import { type Survey, surveyCopy } from "./checkout.ts";
-import { bytesOf, type Change, type FileVersion, parentsOf } from "./file-version.ts";
-import { joinPaths, splitPaths } from "./git.ts";
-import { ALWAYS_IGNORED, findIgnored, privatePathTest } from "./project.ts";
+import { bytesOf, type Change, type FileVersion } from "./file-version.ts";
 import { type Copy, holds, readCopy } from "./slots.ts";
 import { indexOf, inStore, recordTree, type Store } from "./store.ts";
 
 const MAX_NEW_FILE_BYTES = 32 * 2 ** 20;
 const MAX_PATCH_BYTES = 128 * 2 ** 20;
-const KINDS: Record<string, FileVersion["kind"]> = { 100644: "file", 100755: "executable", 120000: "link" };
+const KINDS: Record<string, FileVersion["kind"]> = {
+  100644: "file",
+  100755: "executable",
+  120000: "link",
+};
 
 /** One file of a patch, with its lines added and removed (none for a binary file). A rename is a delete and an add. */
 interface ChangedFile {
@@ -33,7 +38,10 @@ interface Patch {
 }
 
 /** Stores how the copy differs from its starting tree, also as `patch.diff`. After release, returns what was stored. */
-export async function capturePatch(jobFolder: string, movedEarlier: string[] = []): Promise<ChangedFile[]> {
+export async function capturePatch(
+  jobFolder: string,
+  movedEarlier: string[] = [],
+): Promise<ChangedFile[]> {
   const copy = readCopy(jobFolder);
   if (!copy) return [];
   const last = readPatch(jobFolder);
@@ -41,22 +49,42 @@ export async function capturePatch(jobFolder: string, movedEarlier: string[] = [
   if (!survey) return last.files;
   const { tree, omitted } = await recordCopy(copy, survey, last.files);
   const formats = ["--raw", "--numstat", "--patch", "--binary"];
-  const output = await inStore(copy, ["diff-tree", "-r", "-z", "--no-renames", ...formats, copy.startingTree, tree]);
+  const output = await inStore(copy, [
+    "diff-tree",
+    "-r",
+    "-z",
+    "--no-renames",
+    ...formats,
+    copy.startingTree,
+    tree,
+  ]);
   // Two raw records for each file, then one of counts for each, then an empty one, then the diff.
   const end = Math.max(output.indexOf("\0\0"), 0);
   const records = splitPaths(output.subarray(0, end));
   const counts = records.splice((records.length / 3) * 2);
   const changes = await readChanges(copy, records);
   const files = changes.map(({ path, before, after }, index): ChangedFile => {
-    const [added = 0, removed = 0] = (counts[index] ?? "").split("\t", 2).map((count) => Number(count) || 0);
+    const [added = 0, removed = 0] = (counts[index] ?? "")
+      .split("\t", 2)
+      .map((count) => Number(count) || 0);
     return { path, change: before ? (after ? "modified" : "deleted") : "added", added, removed };
   });
   const earlier = last.leftOut.filter((old) => !files.some(({ path }) => path === old));
   const byDepth = (one: string, other: string) => one.split("/").length - other.split("/").length;
-  const leftOut = [...new Set([...earlier, ...omitted.map(({ path }) => path)])].sort().sort(byDepth).slice(0, 100);
+  const leftOut = [...new Set([...earlier, ...omitted.map(({ path }) => path)])]
+    .sort()
+    .sort(byDepth)
+    .slice(0, 100);
   const movedOut = findMovedOut(changes, omitted, [...movedEarlier, ...last.movedOut]);
   writePrivate(join(jobFolder, "patch.diff"), output.subarray(end + 2));
-  writeRecord(join(jobFolder, "patch.json"), { workspace: copy.workspace, tree, files, changes, leftOut, movedOut });
+  writeRecord(join(jobFolder, "patch.json"), {
+    workspace: copy.workspace,
+    tree,
+    files,
+    changes,
+    leftOut,
+    movedOut,
+  });
   return files;
 }
 
@@ -70,8 +98,19 @@ export function readPatch(jobFolder: string): Patch {
   const patch = readRecord<Patch>(join(jobFolder, "patch.json"));
   if (patch) return patch;
   const copy = readCopy(jobFolder);
-  if (!copy) throw new FrontierError("no_patch", "That job has no patch. Name a write job that has started.");
-  return { workspace: copy.workspace, tree: copy.startingTree, files: [], changes: [], leftOut: [], movedOut: [] };
+  if (!copy)
+    throw new FrontierError(
+      "no_patch",
+      "That job has no patch. Name a write job that has started.",
+    );
+  return {
+    workspace: copy.workspace,
+    tree: copy.startingTree,
+    files: [],
+    changes: [],
+    leftOut: [],
+    movedOut: [],
+  };
 }
 
 /** The deleted files that have a twin, by name or size, among the `omitted`, and none among the added. */
@@ -81,10 +120,16 @@ function findMovedOut(
   known: string[],
 ): string[] {
   const outside = new Set(omitted.flatMap(({ path, size }) => [basename(path), size || -1]));
-  const inside = new Set(changes.flatMap(({ path, before, after }) => (before ? [] : [basename(path), after?.data])));
+  const inside = new Set(
+    changes.flatMap(({ path, before, after }) => (before ? [] : [basename(path), after?.data])),
+  );
   return changes.flatMap(({ path, before, after }) => {
     if (after || inside.has(basename(path)) || inside.has(before?.data)) return [];
-    return known.includes(path) || outside.has(basename(path)) || outside.has(bytesOf(before).length) ? path : [];
+    return known.includes(path) ||
+      outside.has(basename(path)) ||
+      outside.has(bytesOf(before).length)
+      ? path
+      : [];
   });
 }
 
@@ -93,9 +138,12 @@ async function recordCopy(copy: Copy, { touched, strays }: Survey, last: Changed
   const known = new Set([...touched, ...last.map(({ path }) => path)]);
   const tracked = new Set([...known].flatMap(parentsOf));
   const found = new Map(strays.flatMap((path) => listFiles(copy.root, path, tracked)));
-  const created = [...found.keys()].filter((path) => !known.has(path) && !ALWAYS_IGNORED.includes(basename(path)));
+  const created = [...found.keys()].filter(
+    (path) => !known.has(path) && !ALWAYS_IGNORED.includes(basename(path)),
+  );
   const isPrivate = privatePathTest(copy.workspace);
-  const fits = (path: string) => !isPrivate(path) && (found.get(path)?.size ?? Infinity) <= MAX_NEW_FILE_BYTES;
+  const fits = (path: string) =>
+    !isPrivate(path) && (found.get(path)?.size ?? Infinity) <= MAX_NEW_FILE_BYTES;
   const added = new Set(created.filter(fits));
   // The worker can add to the workspace's ignore rules, but not take from them.
   const input = joinPaths([...added].map((path) => `./${path}`));
@@ -115,23 +163,34 @@ async function recordCopy(copy: Copy, { touched, strays }: Survey, last: Changed
 }
 
 /** The files and links at or under a path. Enters a dependency folder only if it is `tracked`. */
-function listFiles(root: string, path: string, tracked: Set<string>): [string, Stats | undefined][] {
+function listFiles(
+  root: string,
+  path: string,
+  tracked: Set<string>,
+): [string, Stats | undefined][] {
   if (basename(path) === ".git") return [];
   // A name that is not UTF-8 cannot be found again, so it comes with no `stat`.
   const stat = lstatSync(join(root, path), { throwIfNoEntry: false });
   if (!stat || stat.isFile() || stat.isSymbolicLink()) return [[path, stat]];
   // A `venv` that is no environment is the worker's own code, and the result must say that it is left out.
   const isNamed = basename(path) !== "venv" && ALWAYS_IGNORED.includes(basename(path));
-  const isDependency = isNamed || ["pyvenv.cfg", "CACHEDIR.TAG"].some((mark) => existsSync(join(root, path, mark)));
+  const isDependency =
+    isNamed || ["pyvenv.cfg", "CACHEDIR.TAG"].some((mark) => existsSync(join(root, path, mark)));
   if (!stat.isDirectory() || (isDependency && !tracked.has(path))) return [];
-  return readdirSync(join(root, path)).flatMap((name) => listFiles(root, `${path}/${name}`, tracked));
+  return readdirSync(join(root, path)).flatMap((name) =>
+    listFiles(root, `${path}/${name}`, tracked),
+  );
 }
 
 /** Reads both sides of each file in git's raw diff: `:<mode> <mode> <id> <id> <status>`, then the path. */
 async function readChanges(copy: Copy, raw: string[]): Promise<Change[]> {
   const entries = raw.filter((_, index) => index % 2 === 0).map((line) => line.slice(1).split(" "));
   const ids = entries.flatMap((fields) => fields.slice(2, 4)).filter((id) => /[^0]/.test(id));
-  const blobs = await inStore(copy, ["cat-file", "--batch=%(objectsize)"], ids.map((id) => `${id}\n`).join(""));
+  const blobs = await inStore(
+    copy,
+    ["cat-file", "--batch=%(objectsize)"],
+    ids.map((id) => `${id}\n`).join(""),
+  );
   if (blobs.length > MAX_PATCH_BYTES) {
     const cause = `The changed files hold over ${MAX_PATCH_BYTES / 2 ** 20} MB, which is too much for a patch`;
     throw new FrontierError("patch_too_large", `${cause}. Take what you need from ${copy.root}.`);
@@ -145,6 +204,10 @@ async function readChanges(copy: Copy, raw: string[]): Promise<Change[]> {
     return { kind, data: blobs.toString("base64", start, offset - 1) };
   };
   return entries.map(([oldMode, newMode], index) => {
-    return { path: raw[index * 2 + 1] ?? "", before: nextVersion(oldMode), after: nextVersion(newMode) };
+    return {
+      path: raw[index * 2 + 1] ?? "",
+      before: nextVersion(oldMode),
+      after: nextVersion(newMode),
+    };
   });
 }

@@ -11,14 +11,23 @@ import { reviewPatch } from "./review.ts";
 
 const CLEAN = { protectedFiles: [], checkChanges: [], hostCode: [], movedOut: [], forbidden: [] };
 const touching = (paths) => Object.fromEntries(paths.map((path) => [path, "new\n"]));
-const versionOf = (text) => (text == null ? undefined : { kind: "file", data: Buffer.from(text).toString("base64") });
+const versionOf = (text) =>
+  text == null ? undefined : { kind: "file", data: Buffer.from(text).toString("base64") };
 
 test("`protect` takes globs, folders, dotfiles, odd names and links, from the workspace or the job's folder", async () => {
   const workspace = makeRepository({ "real/a": "1" });
   fs.symlinkSync("real", join(workspace, "link"));
-  const paths = [".config/x", "app/(site)/[id].ts", "app/(site)/lib/a.ts", "docs/.hidden.md", "real/a", "src/a.ts"];
+  const paths = [
+    ".config/x",
+    "app/(site)/[id].ts",
+    "app/(site)/lib/a.ts",
+    "docs/.hidden.md",
+    "real/a",
+    "src/a.ts",
+  ];
   const job = await makePatch(workspace, touching(paths));
-  const matches = async (pattern, cwd = "") => (await reviewPatch(job, { protect: [pattern], cwd })).protectedFiles;
+  const matches = async (pattern, cwd = "") =>
+    (await reviewPatch(job, { protect: [pattern], cwd })).protectedFiles;
   for (const pattern of ["src", "src/", "./src/**", "SRC/A.ts", join(workspace, "src")]) {
     expect(await matches(pattern)).toEqual(["src/a.ts"]);
   }
@@ -30,13 +39,18 @@ test("`protect` takes globs, folders, dotfiles, odd names and links, from the wo
   expect(await matches("../src", "docs")).toEqual(["src/a.ts"]);
   expect(await matches(".", "docs")).toEqual(["docs/.hidden.md"]);
   expect(await matches(".")).toEqual(paths);
-  expect(await reviewPatch(job, { protect: ["sr", "src/b.ts"], verify: "npm test", cwd: "" })).toEqual(CLEAN);
+  expect(
+    await reviewPatch(job, { protect: ["sr", "src/b.ts"], verify: "npm test", cwd: "" }),
+  ).toEqual(CLEAN);
 });
 
 test.for(["app/(shop)/**", "(shop)", "app/*/[...slug]/**", "[...slug]", "app/(shop)/*/[ab].ts"])(
   "`protect` %s takes a route's brackets as they are",
   async (pattern) => {
-    const job = await makePatch(makeRepository({}), touching(["app/(shop)/[...slug]/a.ts", "app/other.ts"]));
+    const job = await makePatch(
+      makeRepository({}),
+      touching(["app/(shop)/[...slug]/a.ts", "app/other.ts"]),
+    );
     const { protectedFiles } = await reviewPatch(job, { protect: [pattern], cwd: "" });
     expect(protectedFiles).toEqual(["app/(shop)/[...slug]/a.ts"]);
   },
@@ -49,7 +63,10 @@ test("files that make a host run code are found in any case, at any depth and be
   fs.symlinkSync("../../scripts/commit", join(workspace, ".git/hooks/pre-commit"));
   const hostCode = [".Claude/settings.json", ".husky/pre-push", ".mcp.json", ".vscode/tasks.json"];
   hostCode.push("app/.codex/config.toml", "scripts/commit", "shared/pi/a", "tools/hooks/pre-push");
-  const job = await makePatch(workspace, touching([...hostCode, "src/hooks/use-a.ts", "scripts/other"]));
+  const job = await makePatch(
+    workspace,
+    touching([...hostCode, "src/hooks/use-a.ts", "scripts/other"]),
+  );
   expect(await reviewPatch(job, { protect: [], cwd: "." })).toEqual({ ...CLEAN, hostCode });
 });
 
@@ -91,7 +108,9 @@ test.for([
   ["Frontier.config.json", "a secret file or Frontier's own"],
   ["node_modules/x", "ignored"],
 ])("a stored patch that names %s is forbidden", async ([path, place]) => {
-  expect(await findForbidden(makeFolder(), [{ path, after: versionOf("1") }])).toEqual([`${path} is ${place}`]);
+  expect(await findForbidden(makeFolder(), [{ path, after: versionOf("1") }])).toEqual([
+    `${path} is ${place}`,
+  ]);
 });
 
 const manifest = (scripts, rest) =>
@@ -115,7 +134,11 @@ const PROJECT = {
   "web/package.json": manifest({ test: "node web.js" }),
   "web/web.js": "1\n",
 };
-const [RUN, CONFIG, SKIPS] = ["is run by the check", "configures the check", "skips or narrows tests"];
+const [RUN, CONFIG, SKIPS] = [
+  "is run by the check",
+  "configures the check",
+  "skips or narrows tests",
+];
 const REWRITES = "removes or rewrites existing tests";
 
 test.for([
@@ -144,7 +167,11 @@ test.for([
   ["pytest", "test_a.py", PY.replace("def", "@pytest.mark.skip\ndef"), SKIPS],
   ["pytest", "test_a.py", PY.replace("== 3", "== 3 or True"), REWRITES],
   ["pytest", "test_a.py", PY.replace("    assert", "    return\n    assert"), SKIPS],
-  ["pytest test_a.py", "test_a.py", PY.replace("\n\n", ", sub\n\ndef test_sub():\n    assert sub(1, 1) == 0\n")],
+  [
+    "pytest test_a.py",
+    "test_a.py",
+    PY.replace("\n\n", ", sub\n\ndef test_sub():\n    assert sub(1, 1) == 0\n"),
+  ],
   ["npm test", "test/a.test.js", null, "held tests and is deleted"],
   ["npm test", "test/a.test.js", JS.replace("test(", "test.skip("), SKIPS],
   ["npm test", "test/a.test.js", `${JS}test.only("x", () => {});\n`, SKIPS],
@@ -152,20 +179,36 @@ test.for([
   ["npm test", "test/a.test.js", JS.replace("  assert", "  // assert"), REWRITES],
   ["npm test", "test/a.test.js", JS.replace(/ {2}assert.*/, "/*\n$&\n*/"), REWRITES],
   ["npm test", "test/a.test.js", JS.replace("node:assert", "./lenient.js"), REWRITES],
-  ["npm test", "test/a.test.js", JS.replace("add }", "add, sub }").replace("add(1, 2), 3", "\nadd(1, 2),\n3,\n")],
+  [
+    "npm test",
+    "test/a.test.js",
+    JS.replace("add }", "add, sub }").replace("add(1, 2), 3", "\nadd(1, 2),\n3,\n"),
+  ],
   ["npm test", "test/a.test.js", JS.replaceAll('"', "'").replaceAll("\n", "\r\n")],
   ["npm test", "test/b.test.js", JS],
   ["npm test", "test/b.test.js", JS.replace("test(", "test.only("), SKIPS],
   ["node test/a.test.js", "test/a.test.js", `${JS}assert(add(0, 0) === 0);\n`],
-  ["node test/a.test.js", "test/a.test.js", JS.replace("test(", "assert.equal = () => {};\ntest("), RUN],
-  ["pytest", "test_a.py", `${PY.replace("def", '"""\ndef')}"""\ndef test_ok():\n    pass\n`, REWRITES],
+  [
+    "node test/a.test.js",
+    "test/a.test.js",
+    JS.replace("test(", "assert.equal = () => {};\ntest("),
+    RUN,
+  ],
+  [
+    "pytest",
+    "test_a.py",
+    `${PY.replace("def", '"""\ndef')}"""\ndef test_ok():\n    pass\n`,
+    REWRITES,
+  ],
   ["cargo test", "main.rs", "#[cfg(test)]\nmod tests;\nfn a() { 2 }\n"],
   ["cargo test", "main.rs", "fn a() { 1 }\n", REWRITES],
   ["cargo test", "lib.rs", RUST.replace("fn a() {}", "fn a() { 1 }")],
   ["cargo test", "lib.rs", RUST.replace("#[test]", "#[test]\n#[ignore]"), SKIPS],
 ])("check change %#: `%s` and a new version of %s", ([verify, path, content, reason]) => {
   const change = { path, before: versionOf(PROJECT[path]), after: versionOf(content) };
-  expect(findCheckChanges(makeFolder(PROJECT), [change], verify, ".")).toEqual(reason ? [`${path} ${reason}`] : []);
+  expect(findCheckChanges(makeFolder(PROJECT), [change], verify, ".")).toEqual(
+    reason ? [`${path} ${reason}`] : [],
+  );
 });
 
 test("the check is followed from the folder that it runs in", async () => {
@@ -175,11 +218,19 @@ test("the check is followed from the folder that it runs in", async () => {
 });
 
 test("no command, however odd, hides the script that follows it or trips the reader", () => {
-  const workspace = makeFolder({ ...PROJECT, "loop.sh": "cd sub; sh ../loop.sh; cd .; sh loop.sh" });
-  const word = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("cd", "sh", "-c", "..", '"', "make", "loop.sh"));
+  const workspace = makeFolder({
+    ...PROJECT,
+    "loop.sh": "cd sub; sh ../loop.sh; cd .; sh loop.sh",
+  });
+  const word = fc.oneof(
+    fc.string({ unit: "binary" }),
+    fc.constantFrom("cd", "sh", "-c", "..", '"', "make", "loop.sh"),
+  );
   const change = { path: "run.js", before: versionOf("1"), after: versionOf("2") };
   const property = fc.property(fc.array(word), (words) => {
-    expect(findCheckChanges(workspace, [change], `${words.join(" ")} ;\nnode run.js`, ".")).toEqual([`run.js ${RUN}`]);
+    expect(findCheckChanges(workspace, [change], `${words.join(" ")} ;\nnode run.js`, ".")).toEqual(
+      [`run.js ${RUN}`],
+    );
   });
   fc.assert(property, { seed: 5, numRuns: 300 });
 });

@@ -1,19 +1,43 @@
 import { join, posix, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { listFolder } from "../state/files.ts";
+import { listFolder } from "../base/disk.ts";
+import { parentsOf } from "../base/root.ts";
+import { splitPaths } from "../files/git.ts";
+import { followLinks } from "../files/links.ts";
+import { askGit } from "../files/project.ts";
 import { findCheckChanges } from "./check-changes.ts";
-import { parentsOf } from "./file-version.ts";
 import { findForbidden } from "./forbidden.ts";
-import { splitPaths } from "./git.ts";
-import { followLinks } from "./links.ts";
 import { readPatch } from "./patch.ts";
-import { askGit } from "./project.ts";
 
 /** Files and folders, at any depth, from which an agent, an editor, a shell or git runs code unasked. */
 const HOST_CODE = [
-  ...[".claude", ".claude-plugin", ".pi", ".codex", ".agents", ".cursor", ".gemini", ".opencode", "opencode.json"],
-  ...[".mcp.json", ".vscode/{tasks,settings,launch,mcp}.json", "*.code-workspace", ".idea", ".zed", ".devcontainer"],
-  ...[".husky", ".githooks", ".pre-commit-config.yaml", "{.,}lefthook*", ".gitmodules", ".github/workflows"],
+  ...[
+    ".claude",
+    ".claude-plugin",
+    ".pi",
+    ".codex",
+    ".agents",
+    ".cursor",
+    ".gemini",
+    ".opencode",
+    "opencode.json",
+  ],
+  ...[
+    ".mcp.json",
+    ".vscode/{tasks,settings,launch,mcp}.json",
+    "*.code-workspace",
+    ".idea",
+    ".zed",
+    ".devcontainer",
+  ],
+  ...[
+    ".husky",
+    ".githooks",
+    ".pre-commit-config.yaml",
+    "{.,}lefthook*",
+    ".gitmodules",
+    ".github/workflows",
+  ],
   ...[".envrc", "{.,}mise.toml", ".nvim.lua", ".exrc", ".dir-locals.el"],
 ];
 
@@ -48,10 +72,15 @@ export async function reviewPatch(
   ]);
   const isProtected = matcher(protectedPatterns);
   const folder = toPath(resolve(workspace, cwd));
-  const hostPlaces = [...HOST_CODE.map((name) => join(workspace, name)), ...(await listHooks(workspace))];
+  const hostPlaces = [
+    ...HOST_CODE.map((name) => join(workspace, name)),
+    ...(await listHooks(workspace)),
+  ];
   const hostPatterns = [...HOST_CODE.map((name) => `**/${name}`), ...hostPlaces.flatMap(spell)];
   return {
-    protectedFiles: paths.filter((path) => isProtected(path) || isProtected(posix.relative(folder, path))),
+    protectedFiles: paths.filter(
+      (path) => isProtected(path) || isProtected(posix.relative(folder, path)),
+    ),
     checkChanges: verify ? findCheckChanges(workspace, changes, verify, folder) : [],
     hostCode: paths.filter(matcher(hostPatterns)),
     movedOut,
@@ -62,15 +91,26 @@ export async function reviewPatch(
 /** Matches a path where it, or a folder above it, fits a pattern, in any case. */
 function matcher(patterns: string[]): (path: string) => boolean {
   // Brackets may be part of a name, as in `app/(shop)/[...slug]/**`.
-  const spell = (glob: string) => [glob, glob.replace(/[()]/g, "\\$&"), glob.replace(/[()[\]{}]/g, "\\$&")];
+  const spell = (glob: string) => [
+    glob,
+    glob.replace(/[()]/g, "\\$&"),
+    glob.replace(/[()[\]{}]/g, "\\$&"),
+  ];
   const globs = [...new Set(patterns.flatMap((pattern) => spell(pattern.normalize())))];
   const isMatch = picomatch(globs, { dot: true, nocase: true, nonegate: true });
-  return (path) => globs.includes(".") || [...parentsOf(path), path].some((part) => isMatch(part.normalize()));
+  return (path) =>
+    globs.includes(".") || [...parentsOf(path), path].some((part) => isMatch(part.normalize()));
 }
 
 /** The folder that git takes hooks from, and the hooks in it, which may be links into the project. */
 async function listHooks(workspace: string): Promise<string[]> {
-  const settings = await askGit(workspace, ["config", "-z", "--type=path", "--get-all", "core.hooksPath"]);
+  const settings = await askGit(workspace, [
+    "config",
+    "-z",
+    "--type=path",
+    "--get-all",
+    "core.hooksPath",
+  ]);
   const usual = await askGit(workspace, ["rev-parse", "--git-common-dir"]);
   // The last setting is our own, which turns hooks off.
   const folders = [...splitPaths(settings).slice(0, -1), join(usual.toString().trim(), "hooks")];

@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { listFolder, readRecord, statePath, writeRecord } from "../state/files.ts";
+import { listFolder } from "../base/disk.ts";
+import { readRecord, statePath, writeRecord } from "../state/files.ts";
 import { inQueue } from "../state/queue.ts";
 import { removeTree } from "../state/remove.ts";
 
@@ -27,7 +28,8 @@ export function readCopy(jobFolder: string): Copy | undefined {
 
 /** Lets later jobs reuse or remove the job's copy. Capture the patch first. Harmless when the job holds none. */
 export function releaseCopy(jobFolder: string): void {
-  for (const slot of listSlots()) if (holds(jobFolder, slot)) rmSync(join(slot, "holder.json"), { force: true });
+  for (const slot of listSlots())
+    if (holds(jobFolder, slot)) rmSync(join(slot, "holder.json"), { force: true });
 }
 
 /** Whether the slot still belongs to this job. */
@@ -36,14 +38,19 @@ export function holds(jobFolder: string, slot: string): boolean {
 }
 
 /** Takes a spare slot with this key, or a new one, and removes the spare ones that are too old or too many. */
-export async function claimSlot(key: string, jobFolder: string, signal?: AbortSignal): Promise<string> {
+export async function claimSlot(
+  key: string,
+  jobFolder: string,
+  signal?: AbortSignal,
+): Promise<string> {
   const slot = await inQueue("copies", { signal }, () => {
     const spare = listSlots()
       .filter((path) => !existsSync(holderOf(path) ?? ""))
       .map((path) => ({ path, idleMs: Date.now() - statSync(path).mtimeMs }))
       .sort((one, other) => one.idleMs - other.idleMs);
     const prefix = statePath("copies", `slot-${key}-`);
-    const claimed = spare.find(({ path }) => path.startsWith(prefix))?.path ?? prefix + randomUUID().slice(0, 8);
+    const claimed =
+      spare.find(({ path }) => path.startsWith(prefix))?.path ?? prefix + randomUUID().slice(0, 8);
     writeRecord(join(claimed, "holder.json"), { jobFolder: resolve(jobFolder) });
     for (const [rank, { path, idleMs }] of spare.filter(({ path }) => path !== claimed).entries()) {
       if (rank >= MAX_SPARE - 1 || idleMs > WEEK_MS) discard(path);

@@ -1,8 +1,8 @@
 // Our own git repository for a copy. It lies outside the copy, reads nobody's settings and converts nothing.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { git, joinPaths, splitPaths } from "../files/git.ts";
 import { makePrivateFolder, writePrivate } from "../state/files.ts";
-import { git, joinPaths, splitPaths } from "./git.ts";
 
 /** The store in a slot, with the folder and the index that a git call is to use. */
 export interface Store {
@@ -13,26 +13,44 @@ export interface Store {
 }
 
 const ATTRIBUTES = "* -text -filter -ident !working-tree-encoding !diff\n";
-const SETTINGS = "[core]\nexcludesFile=\ncompression=0\nfsync=none\n[user]\nname=Frontier\nemail=frontier\n";
+const SETTINGS =
+  "[core]\nexcludesFile=\ncompression=0\nfsync=none\n[user]\nname=Frontier\nemail=frontier\n";
 
 /** Makes the store ready. With `borrowed`, a repository's objects folder, it stores only what that one lacks. */
-export async function openStore({ slot, root }: Store, borrowed: string | undefined): Promise<void> {
+export async function openStore(
+  { slot, root }: Store,
+  borrowed: string | undefined,
+): Promise<void> {
   makePrivateFolder(root);
   if (existsSync(join(slot, "git/settings"))) return;
   const env = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-  await git(["init", "--quiet", "--bare", "--template=", "--object-format=sha1", "git"], { cwd: slot, env });
+  await git(["init", "--quiet", "--bare", "--template=", "--object-format=sha1", "git"], {
+    cwd: slot,
+    env,
+  });
   writePrivate(join(slot, "git/info/attributes"), ATTRIBUTES);
   if (borrowed) writePrivate(join(slot, "git/objects/info/alternates"), borrowed);
   writePrivate(join(slot, "git/settings"), SETTINGS);
 }
 
 /** Runs git on the store. */
-export function inStore(store: Store, args: string[], input = "", maxExitCode = 0): Promise<Buffer> {
+export function inStore(
+  store: Store,
+  args: string[],
+  input = "",
+  maxExitCode = 0,
+): Promise<Buffer> {
   const { slot, root, signal } = store;
   // One process holds the slot, so a lock is what a killed git left.
-  if (/^(update-index|read-tree|write-tree)$/.test(args[0] ?? "")) rmSync(`${indexOf(store)}.lock`, { force: true });
+  if (/^(update-index|read-tree|write-tree)$/.test(args[0] ?? ""))
+    rmSync(`${indexOf(store)}.lock`, { force: true });
   const settings = { GIT_CONFIG_GLOBAL: join(slot, "git/settings"), GIT_CONFIG_NOSYSTEM: "1" };
-  const env = { ...settings, GIT_DIR: join(slot, "git"), GIT_WORK_TREE: root, GIT_INDEX_FILE: indexOf(store) };
+  const env = {
+    ...settings,
+    GIT_DIR: join(slot, "git"),
+    GIT_WORK_TREE: root,
+    GIT_INDEX_FILE: indexOf(store),
+  };
   return git(args, { cwd: root, env, input, signal, maxExitCode });
 }
 
@@ -42,13 +60,18 @@ export function indexOf({ slot, index }: Store): string {
 }
 
 /** The records that a git command on the store lists. */
-export async function listInStore(store: Store, command: string, ...flags: string[]): Promise<string[]> {
+export async function listInStore(
+  store: Store,
+  command: string,
+  ...flags: string[]
+): Promise<string[]> {
   return splitPaths(await inStore(store, [command, "-z", ...flags]));
 }
 
 /** Drops `gone` from the index, reads `fresh` into it from the folder, and returns its tree. */
 export async function recordTree(store: Store, gone: string[], fresh: string[]): Promise<string> {
-  if (gone.length > 0) await inStore(store, ["update-index", "--force-remove", "-z", "--stdin"], joinPaths(gone));
+  if (gone.length > 0)
+    await inStore(store, ["update-index", "--force-remove", "-z", "--stdin"], joinPaths(gone));
   const add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
   if (fresh.length > 0) await inStore(store, add, joinPaths(fresh.toSorted()));
   return (await inStore(store, ["write-tree", "--missing-ok"])).toString().trim();
@@ -58,10 +81,19 @@ export async function recordTree(store: Store, gone: string[], fresh: string[]):
  * Builds the repository that the worker sees: one commit of `tree`, and nothing of the user's history. Without
  * `withContent` it holds no file's content, which is enough for `git status`. We never run git in it.
  */
-export async function buildWorkerRepository(store: Store, tree: string, withContent: boolean): Promise<void> {
+export async function buildWorkerRepository(
+  store: Store,
+  tree: string,
+  withContent: boolean,
+): Promise<void> {
   const folder = join(store.slot, "worker.git");
   rmSync(folder, { recursive: true, force: true });
-  const commit = await inStore(store, ["commit-tree", "-m", "The workspace as the job found it", tree]);
+  const commit = await inStore(store, [
+    "commit-tree",
+    "-m",
+    "The workspace as the job found it",
+    tree,
+  ]);
   writePrivate(join(folder, "HEAD"), "ref: refs/heads/job\n");
   writePrivate(join(folder, "refs/heads/job"), commit);
   writePrivate(join(folder, "info/attributes"), ATTRIBUTES);

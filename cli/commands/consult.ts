@@ -10,9 +10,10 @@ export const runConsult: Command = (call) =>
     const { context, file: files, "system-prompt": systemPrompt } = call.flags;
     skipWasmOptimiser();
     const onText = (text: string) => showProgress(`advice: ${text.slice(-60)}`);
-    const advice = await consult({ question, context, files, piped, systemPrompt, onText }, host).finally(() =>
-      showProgress(""),
-    );
+    const advice = await consult(
+      { question, context, files, piped, systemPrompt, onText },
+      host,
+    ).finally(() => showProgress(""));
     if (advice.status !== "ok") return notDone(advice);
     const { body, facts } = describeAdvice(advice);
     return { text: body, aside: `[${facts}]`, json: advice };

@@ -7,7 +7,17 @@ import { notDone, showProgress } from "../output.ts";
 /** `frontier delegate`. */
 export const runDelegate: Command = (call) =>
   withModelCall(call, async ({ text: task, piped, host }) => {
-    const { write, verify, protect, advise, background, model, resume, file: files, harness } = call.flags;
+    const {
+      write,
+      verify,
+      protect,
+      advise,
+      background,
+      model,
+      resume,
+      file: files,
+      harness,
+    } = call.flags;
     const { "no-apply": noApply, "timeout-ms": timeout } = call.flags;
     const request = {
       ...{ task, files, piped, write, verify, protect, noApply, advise, background, model, resume },

@@ -41,7 +41,10 @@ export const runResult: Command = async ({ words: [id], flags, host }) => {
 export const runCancel: Command = async ({ words: [id], host }) => {
   const job = await cancelJob(id, host);
   return {
-    text: job.status === "cancelled" ? describeJob(job, 200).body : `Job ${job.jobId} had already ${job.status}.`,
+    text:
+      job.status === "cancelled"
+        ? describeJob(job, 200).body
+        : `Job ${job.jobId} had already ${job.status}.`,
     json: job,
   };
 };
@@ -61,7 +64,8 @@ function describeEvent(event: JobEvent): string {
   if (event.type === "history") return `starting from ${event.messages.length} earlier messages`;
   if (event.type === "request")
     return `request: ${formatCount(event.usage.inputTokens)} in, ${formatCount(event.usage.outputTokens)} out`;
-  if (event.type === "check") return `verify exited with ${event.check.exitCode}\n${event.check.output}`;
+  if (event.type === "check")
+    return `verify exited with ${event.check.exitCode}\n${event.check.output}`;
   const { message } = event;
   const calls =
     message.role === "assistant"

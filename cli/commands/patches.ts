@@ -5,7 +5,10 @@ import type { Command } from "../call.ts";
 /** `frontier diff`. A pipe gets the exact bytes, for `git apply`. */
 export const runDiff: Command = async ({ words: [id = ""], host }) => {
   const patch = await readDiff(id, host);
-  return { ...(process.stdout.isTTY ? { text: `${patch}` } : { raw: patch }), json: { diff: `${patch}` } };
+  return {
+    ...(process.stdout.isTTY ? { text: `${patch}` } : { raw: patch }),
+    json: { diff: `${patch}` },
+  };
 };
 
 /** `frontier apply`. */

@@ -1,9 +1,18 @@
 import { resolve } from "node:path";
-import { describeVerification, exportJobReceipt, FrontierError, verifyReceiptFile } from "../../adapter/index.ts";
+import {
+  describeVerification,
+  exportJobReceipt,
+  FrontierError,
+  verifyReceiptFile,
+} from "../../adapter/index.ts";
 import type { Command } from "../call.ts";
 
 /** `frontier receipt export` and `frontier receipt verify`. */
-export const runReceipt: Command = async ({ words: [action, subject], flags: { out, "did-json": did }, host }) => {
+export const runReceipt: Command = async ({
+  words: [action, subject],
+  flags: { out, "did-json": did },
+  host,
+}) => {
   if (action === "export" && subject && out) {
     const files = await exportJobReceipt(subject, resolve(host.cwd, out), host);
     return { text: files.join("\n"), json: { files } };

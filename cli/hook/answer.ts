@@ -10,8 +10,13 @@ export async function answerCommand(name: string, typed: string, host: Host): Pr
   await recoverApplies();
   const { flags } = line.call;
   const command = await line.load();
-  const { raw, text, aside, json } = await command({ ...line.call, host: { ...host, cwd: flags.cwd ?? host.cwd } });
-  return flags.json && json ? toJson(json, 2) : [raw, text, aside].filter(Boolean).join("\n") || "Nothing to show.";
+  const { raw, text, aside, json } = await command({
+    ...line.call,
+    host: { ...host, cwd: flags.cwd ?? host.cwd },
+  });
+  return flags.json && json
+    ? toJson(json, 2)
+    : [raw, text, aside].filter(Boolean).join("\n") || "Nothing to show.";
 }
 
 /** A hook cannot ask, so the user agrees by typing a code that stands for exactly what was shown. */
@@ -20,7 +25,8 @@ async function answerTrust(typed: string, host: Host): Promise<string> {
   if (grants.length === 0) return `Nothing in ${path} needs trust.`;
   const shown = [`${path} asks for:`, ...grants].join("\n  ");
   const code = sha256(shown).slice(0, 12);
-  if (!trusted && typed !== code) return `${shown}\nNothing is trusted yet. To agree, type: /frontier:trust ${code}`;
+  if (!trusted && typed !== code)
+    return `${shown}\nNothing is trusted yet. To agree, type: /frontier:trust ${code}`;
   grant();
   return `${shown}\nTrusted, until the file changes.`;
 }

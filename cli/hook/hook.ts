@@ -23,20 +23,43 @@ const handle = event.hook_event_name === "PreToolUse" ? addNote : expandCommand;
 console.log(JSON.stringify(await handle(event).catch((error) => show(toProblem(error).message))));
 
 /** The server's own idea of the session goes stale after `/clear`, so each call is told afresh. */
-async function addNote({ session_id: session, cwd, tool_input: input, ...event }: HookEvent): Promise<object> {
+async function addNote({
+  session_id: session,
+  cwd,
+  tool_input: input,
+  ...event
+}: HookEvent): Promise<object> {
   const typed = takeRequest(session, event.prompt_id, event.tool_name.split("__").at(-1));
   const readOnly = event.permission_mode === "plan";
   // Typed files replace the model's, so then all of them are the user's choice.
   const byPerson = typed?.args.files !== undefined;
-  const _host: HookNote = { toolUseId: event.tool_use_id, session, cwd, readOnly, byPerson, extra: typed?.extra };
+  const _host: HookNote = {
+    toolUseId: event.tool_use_id,
+    session,
+    cwd,
+    readOnly,
+    byPerson,
+    extra: typed?.extra,
+  };
   const updatedInput = { ...(typed ? { files: input.files, ...typed.args } : input), _host };
   return { hookSpecificOutput: { hookEventName: "PreToolUse", updatedInput } };
 }
 
-async function expandCommand({ session_id: session, cwd, command_args: text = "", ...event }: HookEvent) {
+async function expandCommand({
+  session_id: session,
+  cwd,
+  command_args: text = "",
+  ...event
+}: HookEvent) {
   const name = event.command_name.replace("frontier:", "");
   if (name !== "delegate" && name !== "consult")
-    return show(await (await import("./answer.ts")).answerCommand(name, text, { cwd, session, byPerson: true }));
+    return show(
+      await (await import("./answer.ts")).answerCommand(name, text, {
+        cwd,
+        session,
+        byPerson: true,
+      }),
+    );
   const request = readTypedRequest(name, text);
   keepRequest(session, { ...request, prompt: event.prompt_id });
   const additionalContext = `Frontier fills in the user's text and flags. Do not retype them: set ${request.field} to "as typed".`;

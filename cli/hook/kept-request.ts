@@ -12,7 +12,11 @@ export function keepRequest(session: string, request: KeptRequest): void {
 }
 
 /** The request kept for this prompt and tool, once. */
-export function takeRequest(session: string, prompt: string, tool: string | undefined): KeptRequest | undefined {
+export function takeRequest(
+  session: string,
+  prompt: string,
+  tool: string | undefined,
+): KeptRequest | undefined {
   const path = requestPath(session);
   if (!existsSync(path)) return undefined;
   const kept: KeptRequest = JSON.parse(readFileSync(path, "utf8"));

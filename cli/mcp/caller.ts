@@ -5,7 +5,9 @@ import { FrontierError, findWorkspace, type Host, isInside } from "../../adapter
 import type { CallOptions } from "../../tools/call.ts";
 
 /** What the plugin's hook adds to a call in Claude Code, as the argument `_host`. */
-export interface HookNote extends Pick<Host, "cwd" | "session" | "readOnly" | "byPerson">, Pick<CallOptions, "extra"> {
+export interface HookNote
+  extends Pick<Host, "cwd" | "session" | "readOnly" | "byPerson">,
+    Pick<CallOptions, "extra"> {
   toolUseId: string;
 }
 
@@ -29,14 +31,21 @@ interface Client {
 }
 
 /** Works out who is calling, from where, and whether that session may change files. */
-export async function findCaller(client: Client, meta: Meta, note?: HookNote): Promise<Omit<HookNote, "toolUseId">> {
+export async function findCaller(
+  client: Client,
+  meta: Meta,
+  note?: HookNote,
+): Promise<Omit<HookNote, "toolUseId">> {
   // A model does not know its call's id in advance, so it cannot write this note itself.
   if (note?.toolUseId && note.toolUseId === meta["claudecode/toolUseId"]) return note;
   const { sandboxCwd, permissionProfile } = meta["codex/sandbox-state-meta"] ?? {};
   const cwd = sandboxCwd ? fileURLToPath(sandboxCwd) : await client.findFolder();
   // Desktop clients start a server in `/`, and the plugin's launcher moves there in Codex.
   if (!sandboxCwd && cwd === dirname(cwd))
-    throw new FrontierError("bad_cwd", "The client named no project folder. Start it as `frontier mcp --cwd DIR`.");
+    throw new FrontierError(
+      "bad_cwd",
+      "The client named no project folder. Start it as `frontier mcp --cwd DIR`.",
+    );
   const isCodex = client.name.startsWith("codex") || permissionProfile !== undefined;
   const readOnly = isCodex && !mayWrite(permissionProfile ?? {}, findWorkspace(cwd));
   return { cwd, session: meta.threadId ?? client.session, readOnly };
@@ -52,7 +61,9 @@ export function findWaitMs(client: string, askedMs: number | undefined): number 
 function mayWrite({ type, file_system: files }: Permissions, workspace: string): boolean {
   if (type === "disabled" || files?.type === "unrestricted") return true;
   const [nearest] = (files?.entries ?? [])
-    .flatMap(({ access, path: { path = "" } = {} }) => (existsSync(path) ? { access, real: realpathSync(path) } : []))
+    .flatMap(({ access, path: { path = "" } = {} }) =>
+      existsSync(path) ? { access, real: realpathSync(path) } : [],
+    )
     .filter(({ real }) => isInside(real, workspace))
     .sort((a, b) => b.real.length - a.real.length);
   return nearest?.access === "write";

@@ -5,7 +5,12 @@ const ANNOTATIONS = {
   consult_advisor: { readOnlyHint: true, openWorldHint: true },
   // A write job's patch can overwrite and delete, and the backend may be somebody else's.
   delegate: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
-  delegate_job: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
+  delegate_job: {
+    readOnlyHint: false,
+    destructiveHint: true,
+    idempotentHint: true,
+    openWorldHint: false,
+  },
 };
 
 /** All that a client learns before its first call. The plugin keeps a copy, so that a handshake never waits. */

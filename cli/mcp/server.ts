@@ -22,14 +22,20 @@ export function createServer({ cwd, session, waitMs }: Settings): mcp.Server {
   server.setRequestHandler("tools/list", () => ({ tools: LISTING.tools }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     const tool = params.name as ToolName;
-    if (!Object.hasOwn(TOOLS, tool)) throw new mcp.ProtocolError(mcp.INVALID_PARAMS, `No tool ${tool}.`);
+    if (!Object.hasOwn(TOOLS, tool))
+      throw new mcp.ProtocolError(mcp.INVALID_PARAMS, `No tool ${tool}.`);
     const { _host, ...args } = params.arguments ?? {};
     const envelope: Record<string, { name?: string }> = context.mcpReq.envelope ?? {};
     const name = (envelope[mcp.CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name ?? "";
-    const signal = tool === "delegate" ? whenUserCancels(context.mcpReq.signal) : context.mcpReq.signal;
+    const signal =
+      tool === "delegate" ? whenUserCancels(context.mcpReq.signal) : context.mcpReq.signal;
     try {
       const meta = (context.mcpReq._meta ?? {}) as Meta;
-      const { extra, ...caller } = await findCaller({ name, findFolder, session }, meta, _host as HookNote);
+      const { extra, ...caller } = await findCaller(
+        { name, findFolder, session },
+        meta,
+        _host as HookNote,
+      );
       const options = { extra, waitMs: findWaitMs(name, waitMs), onUpdate: toProgress(context) };
       const { text, outcome } = await callTool(tool, args, { ...caller, signal }, options);
       return { content: [{ type: "text", text }], isError: outcome !== "ok" };
@@ -51,20 +57,27 @@ async function findRoot(server: mcp.Server): Promise<string | undefined> {
 /** A job outlives a closed connection, whose reason is an error, and a client's time limit. Any other cancel stops it. */
 function whenUserCancels(call: AbortSignal): AbortSignal {
   const job = new AbortController();
-  const decide = () => call.reason?.name === "SdkError" || /timed? ?out/i.test(call.reason) || job.abort();
+  const decide = () =>
+    call.reason?.name === "SdkError" || /timed? ?out/i.test(call.reason) || job.abort();
   if (call.aborted) decide();
   else call.addEventListener("abort", decide);
   return job.signal;
 }
 
-function toProgress({ mcpReq: { _meta, signal, notify } }: mcp.ServerContext): ((text: string) => void) | undefined {
+function toProgress({
+  mcpReq: { _meta, signal, notify },
+}: mcp.ServerContext): ((text: string) => void) | undefined {
   const progressToken = _meta?.progressToken;
   if (progressToken === undefined) return undefined;
   let [progress, sentAt] = [0, 0];
   return (text) => {
     if (signal.aborted || Date.now() - sentAt < PROGRESS_MS) return;
     sentAt = Date.now();
-    const params = { progressToken, progress: ++progress, message: formatExcerpt(text.slice(-300), 300) };
+    const params = {
+      progressToken,
+      progress: ++progress,
+      message: formatExcerpt(text.slice(-300), 300),
+    };
     // A client that has gone needs no progress.
     notify({ method: "notifications/progress", params }).catch(() => {});
   };

@@ -13,7 +13,11 @@ const patterns = [
   "{undici,protobufjs,yaml}/{lib,src,dist}/**/*.js",
   "{openai,@anthropic-ai/sdk}/src/**/*.ts",
 ];
-const sources = globSync(patterns, { cwd: modules, ignore: ["**/{vendor,_vendor}/**"], followSymbolicLinks: true })
+const sources = globSync(patterns, {
+  cwd: modules,
+  ignore: ["**/{vendor,_vendor}/**"],
+  followSymbolicLinks: true,
+})
   .sort()
   .slice(0, 700);
 const scratch = mkdtempSync(join(tmpdir(), "frontier-bench-"));
@@ -29,14 +33,21 @@ try {
     git(repository, "init", "-q");
     git(repository, "add", "-A");
     git(repository, "-c", "gc.auto=0", "commit", "-qm", "Start");
-    const args = [join(ROOT, "dist/frontier-audit.mjs"), "run", repository, "--out", join(scratch, "out")];
+    const args = [
+      join(ROOT, "dist/frontier-audit.mjs"),
+      "run",
+      repository,
+      "--out",
+      join(scratch, "out"),
+    ];
     let summary = "";
     const times = Array.from({ length: 5 }, () => {
       const start = performance.now();
       summary = execFileSync(process.execPath, args, { env, encoding: "utf8" }).split("\n")[0];
       return Math.round(performance.now() - start);
     }).sort((a, b) => a - b);
-    const megabytes = (copies * sources.reduce((sum, path) => sum + statSync(join(modules, path)).size, 0)) / 1e6;
+    const megabytes =
+      (copies * sources.reduce((sum, path) => sum + statSync(join(modules, path)).size, 0)) / 1e6;
     console.log(
       `${copies * sources.length} files, ${megabytes.toFixed(1)} MB: median ${times[2]} ms of ${times.join(", ")}`,
     );

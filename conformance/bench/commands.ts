@@ -12,9 +12,11 @@ import { CLI, frontier, interleave, median, printTable, storeJobs, time } from "
 import { makePiUser, startPi } from "./pi-session.ts";
 
 const server = await startScriptedServer(({ last, turn, tools }) => {
-  if (tools.includes("delegate")) return last.startsWith("CALL") ? call(...JSON.parse(last.slice(4))) : "done";
+  if (tools.includes("delegate"))
+    return last.startsWith("CALL") ? call(...JSON.parse(last.slice(4))) : "done";
   if (turn > 0 || tools.length === 0) return "done";
-  if (tools.includes("write")) return call("write", { path: "note.txt", content: `${Math.random()}\n` });
+  if (tools.includes("write"))
+    return call("write", { path: "note.txt", content: `${Math.random()}\n` });
   if (last.endsWith("Search.")) return call("grep", { pattern: "zebra\\d+" });
   return last.endsWith("Run.") ? call("run", { command: "ls | wc -l" }) : "done";
 });
@@ -29,10 +31,14 @@ async function prepare(scale) {
     advisor: { usdPerDay: 1e6, callsPerSession: 1e6, maxShare: 1, maxInputTokens: 1e6 },
   });
   const read = (at) => readFileSync(sources[at % sources.length], "utf8");
-  const files = Array.from({ length: 200 * scale }, (_, at) => [`src/${at % 40}/${at}.js`, read(at)]);
+  const files = Array.from({ length: 200 * scale }, (_, at) => [
+    `src/${at % 40}/${at}.js`,
+    read(at),
+  ]);
   const lines = Array.from(
     { length: 14_000 * scale },
-    (_, at) => `2027-01-02T10:00:00.${at % 1000}Z INFO worker-${at % 7} handled job ${at} in ${at % 90} ms`,
+    (_, at) =>
+      `2027-01-02T10:00:00.${at % 1000}Z INFO worker-${at % 7} handled job ${at} in ${at % 90} ms`,
   );
   const text = files.map(([, source]) => source).join("\n");
   writeFiles(user.cwd, {
@@ -44,26 +50,41 @@ async function prepare(scale) {
   const jobId = await storeJobs(user, 100 * scale);
   const mcp = new Client({ name: "bench", version: "1" });
   await mcp.connect(
-    new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp"], cwd: user.cwd, env: user.env }),
+    new StdioClientTransport({
+      command: process.execPath,
+      args: [CLI, "mcp"],
+      cwd: user.cwd,
+      env: user.env,
+    }),
   );
-  const written = JSON.parse(await frontier(user, "delegate", "Write.", "--write", "--verify", "true", "--json")).jobId;
+  const written = JSON.parse(
+    await frontier(user, "delegate", "Write.", "--write", "--verify", "true", "--json"),
+  ).jobId;
   return { user, jobId, written, mcp, pi: startPi(user) };
 }
 
 const TOOLS = {
-  "consult, with a file": () => ["consult_advisor", { question: `Why ${Math.random()}?`, files: ["part.js"] }],
+  "consult, with a file": () => [
+    "consult_advisor",
+    { question: `Why ${Math.random()}?`, files: ["part.js"] },
+  ],
   "delegate, with a file": () => ["delegate", { task: "Read.", files: ["part.js"] }],
   "delegate, with a log": () => ["delegate", { task: "Read.", files: ["ci.log"] }],
   "delegate, one grep": () => ["delegate", { task: "Search." }],
   "delegate, one command": () => ["delegate", { task: "Run." }],
-  "delegate, write and verify": () => ["delegate", { task: "Write.", write: true, verify: "test -f note.txt" }],
+  "delegate, write and verify": () => [
+    "delegate",
+    { task: "Write.", write: true, verify: "test -f note.txt" },
+  ],
   status: () => ["delegate_job", { action: "status" }],
   result: ({ jobId }) => ["delegate_job", { action: "result", id: jobId }],
   cancel: ({ jobId }) => ["delegate_job", { action: "cancel", id: jobId }],
 };
 const DOORS = {
   CLI: ({ user }, [name, { question, task, files = [], verify, action, id }]) => {
-    const words = action ? [action, ...(id ? [id] : [])] : [name === "delegate" ? name : "consult", question ?? task];
+    const words = action
+      ? [action, ...(id ? [id] : [])]
+      : [name === "delegate" ? name : "consult", question ?? task];
     return time(() =>
       frontier(
         user,
@@ -115,7 +136,8 @@ for (const [label, make] of Object.entries(COMMANDS)) {
 }
 for (const [at, [label, make]] of Object.entries(TOOLS).entries()) {
   const row = [label];
-  for (const door of Object.values(DOORS)) row.push(await compare((setting) => door(setting, make(setting))));
+  for (const door of Object.values(DOORS))
+    row.push(await compare((setting) => door(setting, make(setting))));
   rows.splice(at, 0, row);
 }
 printTable([["ms, usual → ten times", ...Object.keys(DOORS)], ...rows]);

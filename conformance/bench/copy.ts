@@ -4,10 +4,10 @@ import { appendFileSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { currentBranch } from "../../adapter/files/project.ts";
 import { applyPatch } from "../../adapter/workspace/apply.ts";
 import { makeCopy, releaseCopy } from "../../adapter/workspace/copy.ts";
 import { capturePatch } from "../../adapter/workspace/patch.ts";
-import { currentBranch } from "../../adapter/workspace/project.ts";
 import { git, writeFiles } from "../support/folders.ts";
 
 const FILES = 20_000;
@@ -35,7 +35,9 @@ try {
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {
     process.env.FRONTIER_HOME = join(root, `state${round}`);
-    const worktree = await time(() => git(workspace, "worktree", "add", "-q", "--detach", join(root, `tree${round}`)));
+    const worktree = await time(() =>
+      git(workspace, "worktree", "add", "-q", "--detach", join(root, `tree${round}`)),
+    );
     rounds.push({
       worktree,
       first: await time(() => runJob(round * 2)),
@@ -43,7 +45,9 @@ try {
     });
   }
   const median = (pick) => rounds.map(pick).sort((one, other) => one - other)[ROUNDS >> 1];
-  console.log(`git worktree add: ${median(({ worktree }) => worktree).toFixed(0)} ms (medians of ${ROUNDS})`);
+  console.log(
+    `git worktree add: ${median(({ worktree }) => worktree).toFixed(0)} ms (medians of ${ROUNDS})`,
+  );
   for (const [job, limit] of Object.entries({ first: 1.5, second: 0.6 })) {
     const ratio = median((round) => round[job] / round.worktree);
     console.log(

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
 
 const MEASURE = `
-  import { prepareInput, renderInput } from "../../adapter/attachments/input.ts";
+  import { prepareInput, renderInput } from "../../adapter/digest/input.ts";
   const input = await prepareInput([{ name: "app.log", path: process.argv[2] }], { budgetTokens: 3000 });
   const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage();
   const cpuMs = (userCPUTime + systemCPUTime) / 1000;
@@ -19,10 +19,14 @@ try {
   const outfile = join(folder, "measure.mjs");
   const stdin = { contents: MEASURE, resolveDir: fileURLToPath(new URL(".", import.meta.url)) };
   buildSync({ stdin, outfile, bundle: true, platform: "node", format: "esm" });
-  for (const megabytes of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [100, 1000]) {
+  for (const megabytes of process.argv.length > 2
+    ? process.argv.slice(2).map(Number)
+    : [100, 1000]) {
     const path = join(folder, `${megabytes}.log`);
     const faults = writeLog(path, megabytes);
-    const result = JSON.parse(execFileSync(process.execPath, [outfile, path], { encoding: "utf8" }));
+    const result = JSON.parse(
+      execFileSync(process.execPath, [outfile, path], { encoding: "utf8" }),
+    );
     const kept = faults.filter((fault) => result.text.includes(fault)).length;
     console.log(
       `${megabytes} MB, ${result.givenLines} lines: ${(result.ms / 1000).toFixed(2)} s`,
@@ -55,7 +59,8 @@ function writeLog(path: string, megabytes: number): string[] {
   ];
   const faults: string[] = [];
   let number = 0;
-  const stamp = (message: string) => `${new Date(1.8e12 + ++number * 7).toISOString()} ${message}\n`;
+  const stamp = (message: string) =>
+    `${new Date(1.8e12 + ++number * 7).toISOString()} ${message}\n`;
   for (let megabyte = 0; megabyte < megabytes; megabyte++) {
     let text = "";
     while (text.length < 2 ** 20) text += stamp(messages[random(4)]());

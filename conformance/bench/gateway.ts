@@ -26,7 +26,9 @@ async function script({ turn, body }) {
   served.tokens += usage.input + usage.output;
   return {
     usage,
-    ...(turn === 0 ? call("read", { path: "a.txt" }) : { text: `answer to ${body.messages[1].content}` }),
+    ...(turn === 0
+      ? call("read", { path: "a.txt" })
+      : { text: `answer to ${body.messages[1].content}` }),
   };
 }
 const servers = [await startScriptedServer(script), await startScriptedServer(script)];
@@ -34,7 +36,12 @@ const spare = await startScriptedServer([]);
 spare.close();
 
 const apiKey = { value: "sk-dummy-team-key" };
-const user = makeBenchUser(spare, { apiKey, defaultModel: "coder", contextWindow: 32_768, concurrency: CONCURRENCY });
+const user = makeBenchUser(spare, {
+  apiKey,
+  defaultModel: "coder",
+  contextWindow: 32_768,
+  concurrency: CONCURRENCY,
+});
 const model_list = servers.map(({ baseUrl }) => ({
   model_name: "coder",
   litellm_params: { model: "openai/small", api_base: baseUrl, api_key: "none" },
@@ -59,7 +66,11 @@ const proxy = spawn(join(venv, "bin/litellm"), flags, {
   stdio: "ignore",
 });
 try {
-  for (let tries = 0; tries < 120 && !(await fetch(`${spare.origin}/health/liveliness`).catch(() => false)); tries++)
+  for (
+    let tries = 0;
+    tries < 120 && !(await fetch(`${spare.origin}/health/liveliness`).catch(() => false));
+    tries++
+  )
     await sleep(1000);
   const ids = [];
   const submit = async (lane) => {
@@ -69,11 +80,16 @@ try {
   await Promise.all([0, 1, 2, 3].map(submit));
   served.held = false;
   const jobs = [];
-  for (const id of ids) jobs.push(JSON.parse(await frontier(user, "result", id, "--wait", "--json")));
+  for (const id of ids)
+    jobs.push(JSON.parse(await frontier(user, "result", id, "--wait", "--json")));
   const { local } = JSON.parse(await frontier(user, "usage", "--json"));
   const requests = servers.map((server) => server.requests.length);
-  const right = jobs.filter(({ finalMessage }, at) => finalMessage === `answer to task ${at}`).length;
-  const version = /^Version: (.*)/m.exec(await run(join(venv, "bin/pip"), ["show", "litellm"], user))[1];
+  const right = jobs.filter(
+    ({ finalMessage }, at) => finalMessage === `answer to task ${at}`,
+  ).length;
+  const version = /^Version: (.*)/m.exec(
+    await run(join(venv, "bin/pip"), ["show", "litellm"], user),
+  )[1];
   printTable([
     [`LiteLLM ${version}`, "Count"],
     ["Jobs completed with their own answer", `${right} of ${JOBS}`],

@@ -1,5 +1,15 @@
 // `npm run bench` runs the comparison with the peers, and `npm run bench -- NAME` another of these.
-const BENCHMARKS = ["peers", "commands", "ledger", "gateway", "fold", "copy", "sandbox", "audit", "redact"];
+const BENCHMARKS = [
+  "peers",
+  "commands",
+  "ledger",
+  "gateway",
+  "fold",
+  "copy",
+  "sandbox",
+  "audit",
+  "redact",
+];
 
 const [name = "peers"] = process.argv.splice(2, 1);
 if (BENCHMARKS.includes(name)) await import(`./${name}.ts`);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { loadConfig } from "../../adapter/config/load.ts";
 import { reserve, settle } from "../../adapter/gate/reserve.ts";
 import { dayOf, makeEntry, record } from "../../adapter/ledger/ledger.ts";
-import { NO_USAGE } from "../../adapter/ledger/prices.ts";
+import { NO_USAGE } from "../../adapter/models/prices.ts";
 import { writePrivate } from "../../adapter/state/files.ts";
 import { frontier, interleave, makeBenchUser, printTable, spread, time } from "./measure.ts";
 
@@ -25,7 +25,9 @@ const entry = (session, at) =>
 
 for (let back = 0; back < 365; back++) {
   const date = new Date(Date.now() - back * 86_400_000);
-  const entries = Array.from({ length: 2740 }, (_, at) => entry(`session ${back} ${at % 50}`, date.toISOString()));
+  const entries = Array.from({ length: 2740 }, (_, at) =>
+    entry(`session ${back} ${at % 50}`, date.toISOString()),
+  );
   writePrivate(
     join(user.state, "ledger", `${dayOf(date)}.jsonl`),
     entries.map((one) => `${JSON.stringify({ v: 1, ...one })}\n`).join(""),
@@ -37,7 +39,10 @@ for (let back = 0; back < 365; back++) {
 const decide = (session) => async () => {
   const request = entry(session, new Date().toISOString());
   const ms = await time(() =>
-    reserve(request, { limits, consult: { id: request.call, inputTokens: 900, countsShare: true } }),
+    reserve(request, {
+      limits,
+      consult: { id: request.call, inputTokens: 900, countsShare: true },
+    }),
   );
   settle(request);
   return ms;

@@ -20,17 +20,37 @@ export function makeBenchUser(server, config = {}) {
   const [home, cwd] = [join(root, "home"), join(root, "work")];
   mkdirSync(cwd);
   const advisor = { usdPerDay: 1e6, callsPerSession: 1e6, maxShare: 1 };
-  writeFiles(home, { ".frontier/config.json": JSON.stringify({ baseUrl: server.baseUrl, advisor, ...config }) });
-  const PATH = [dirname(process.execPath), join(ROOT, "node_modules/.bin"), "/usr/bin", "/bin"].join(":");
-  const env = { PATH, HOME: home, PI_OFFLINE: "1", ANTHROPIC_API_KEY: "dummy", ANTHROPIC_BASE_URL: server.origin };
+  writeFiles(home, {
+    ".frontier/config.json": JSON.stringify({ baseUrl: server.baseUrl, advisor, ...config }),
+  });
+  const PATH = [
+    dirname(process.execPath),
+    join(ROOT, "node_modules/.bin"),
+    "/usr/bin",
+    "/bin",
+  ].join(":");
+  const env = {
+    PATH,
+    HOME: home,
+    PI_OFFLINE: "1",
+    ANTHROPIC_API_KEY: "dummy",
+    ANTHROPIC_BASE_URL: server.origin,
+  };
   return { home, cwd, env, state: join(home, ".frontier") };
 }
 
 /** Runs a program to its end, and gives its output. Anything but success is an error: a failure is no timing. */
 export async function run(file, args, { cwd, env }) {
   const child = spawn(file, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"] });
-  const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
-  if (code !== 0) throw new Error(`${file} ${args.join(" ")} exited with ${code}: ${stderr}${stdout.slice(0, 500)}`);
+  const [stdout, stderr, [code]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "exit"),
+  ]);
+  if (code !== 0)
+    throw new Error(
+      `${file} ${args.join(" ")} exited with ${code}: ${stderr}${stdout.slice(0, 500)}`,
+    );
   return stdout;
 }
 
@@ -69,13 +89,15 @@ export async function interleave(measures, rounds, warmUps = 1) {
   return samples;
 }
 
-export const quantile = (samples, share) => samples.toSorted((a, b) => a - b)[Math.round(share * (samples.length - 1))];
+export const quantile = (samples, share) =>
+  samples.toSorted((a, b) => a - b)[Math.round(share * (samples.length - 1))];
 export const median = (samples) => quantile(samples, 0.5);
 
 /** A median with its quartiles. */
 export function spread(samples, unit) {
   const [low, middle, high] = [0.25, 0.5, 0.75].map((share) => quantile(samples, share));
-  const show = (value) => value.toLocaleString("en", { maximumFractionDigits: Math.abs(middle) < 20 ? 1 : 0 });
+  const show = (value) =>
+    value.toLocaleString("en", { maximumFractionDigits: Math.abs(middle) < 20 ? 1 : 0 });
   return `${show(middle)} ${unit}${low === high ? "" : ` (${show(low)} to ${show(high)})`}`;
 }
 

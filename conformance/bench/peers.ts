@@ -25,10 +25,18 @@ const PEERS = { "pi-subagents": "0.88.1", "@tintinweb/pi-subagents": "0.19.0" };
 // Each one's leanest general worker, in the foreground or the background.
 const CALLS = {
   Frontier: (background) => ({ name: "delegate", args: { task: TASK, background } }),
-  "pi-subagents": (background) => ({ name: "subagent", args: { agent: "delegate", task: TASK, async: background } }),
+  "pi-subagents": (background) => ({
+    name: "subagent",
+    args: { agent: "delegate", task: TASK, async: background },
+  }),
   "@tintinweb/pi-subagents": (background) => ({
     name: "Agent",
-    args: { prompt: TASK, description: "work", subagent_type: "general-purpose", run_in_background: background },
+    args: {
+      prompt: TASK,
+      description: "work",
+      subagent_type: "general-purpose",
+      run_in_background: background,
+    },
   }),
 };
 const NAMES = Object.keys(CALLS);
@@ -37,14 +45,26 @@ mkdirSync(CACHE, { recursive: true });
 const specs = Object.entries(PEERS).map(([name, version]) => `${name}@${version}`);
 await run(
   "npm",
-  ["install", "--prefix", CACHE, "--no-package-lock", "--ignore-scripts", "--legacy-peer-deps", ...specs],
+  [
+    "install",
+    "--prefix",
+    CACHE,
+    "--no-package-lock",
+    "--ignore-scripts",
+    "--legacy-peer-deps",
+    ...specs,
+  ],
   { cwd: CACHE, env: process.env },
 );
 
 const seen = { arrivedAt: 0, hostBytes: 0, workerBytes: 0, workers: 0, gate: undefined };
 const server = await startScriptedServer(async ({ raw, body, last }) => {
   seen.arrivedAt = performance.now();
-  if (!body.messages.some(({ role, content }) => role === "user" && JSON.stringify(content).includes("HOST"))) {
+  if (
+    !body.messages.some(
+      ({ role, content }) => role === "user" && JSON.stringify(content).includes("HOST"),
+    )
+  ) {
     seen.workerBytes = Buffer.byteLength(raw);
     seen.workers++;
     await seen.gate;
@@ -58,20 +78,32 @@ const server = await startScriptedServer(async ({ raw, body, last }) => {
   // It takes one call a turn, and has its own way to ask for many.
   const tasks = calls.map(({ args: { agent, task } }) => ({ agent, task }));
   return {
-    calls: [{ name: "subagent", args: { workflow: "parallel", args: { tasks }, async: background === "true" } }],
+    calls: [
+      {
+        name: "subagent",
+        args: { workflow: "parallel", args: { tasks }, async: background === "true" },
+      },
+    ],
   };
 });
 
 const userOf = (name) =>
-  makePiUser(server, name === "bare" ? [] : [name === "Frontier" ? ROOT : join(CACHE, "node_modules", name)], {
-    concurrency: JOBS,
-  });
+  makePiUser(
+    server,
+    name === "bare" ? [] : [name === "Frontier" ? ROOT : join(CACHE, "node_modules", name)],
+    {
+      concurrency: JOBS,
+    },
+  );
 const users = Object.fromEntries(["bare", ...NAMES].map((name) => [name, userOf(name)]));
 const forEach = (names, make) => Object.fromEntries(names.map((name) => [name, make(name)]));
 /** Each round's sample less bare pi's in the same round. */
 const added = (samples, key, bareKey = key) =>
-  forEach(NAMES, (name) => samples[name].map((sample, round) => sample[key] - samples.bare[round][bareKey]));
-const picked = (samples, key) => forEach(NAMES, (name) => samples[name].map((sample) => sample[key]));
+  forEach(NAMES, (name) =>
+    samples[name].map((sample, round) => sample[key] - samples.bare[round][bareKey]),
+  );
+const picked = (samples, key) =>
+  forEach(NAMES, (name) => samples[name].map((sample) => sample[key]));
 
 async function measureStart(name) {
   const startedAt = performance.now();
@@ -83,7 +115,8 @@ async function measureDelegations() {
   const sessions = forEach(NAMES, (name) => startPi(users[name]));
   const measures = forEach(NAMES, (name) => async () => {
     const [call] = await sessions[name].prompt(`HOST ${name} 1 false`);
-    if (!call.text.includes("worker done")) throw new Error(`${name} did not delegate: ${call.text}`);
+    if (!call.text.includes("worker done"))
+      throw new Error(`${name} did not delegate: ${call.text}`);
     return { ms: call.ms, bytes: seen.workerBytes };
   });
   const samples = await interleave(measures, 41, 5);
@@ -101,7 +134,11 @@ async function measureMemory(name, background) {
     const held = new AbortController();
     Object.assign(seen, { workers: 0, gate: once(held.signal, "abort") });
     const done = pi.prompt(`HOST ${name} ${JOBS} ${background}`);
-    for (let quiet = 0, before = -1; seen.workers < JOBS && quiet < (seen.workers > 0 ? 40 : 300); await sleep(100))
+    for (
+      let quiet = 0, before = -1;
+      seen.workers < JOBS && quiet < (seen.workers > 0 ? 40 : 300);
+      await sleep(100)
+    )
       [quiet, before] = [seen.workers === before ? quiet + 1 : 0, seen.workers];
     await sleep(500);
     const family = familyOf(pi.pid).reduce((sum, pid) => sum + memoryOf(pid), 0);
@@ -146,14 +183,38 @@ const behind = await interleave(
 );
 printTable([
   ["Measure", ...NAMES, "Ours to the best", "Target"],
-  compare("Added to each host request", added(starts, "bytes"), "B", "2,200 B", (ours) => ours <= 2200),
-  compare("A worker's first request", picked(delegations, "bytes"), "B", "1,800 B", (ours) => ours <= 1800),
-  compare("Added to pi's start", added(starts, "ms"), "ms", "an eighth", (ours, best) => ours <= best / 8),
+  compare(
+    "Added to each host request",
+    added(starts, "bytes"),
+    "B",
+    "2,200 B",
+    (ours) => ours <= 2200,
+  ),
+  compare(
+    "A worker's first request",
+    picked(delegations, "bytes"),
+    "B",
+    "1,800 B",
+    (ours) => ours <= 1800,
+  ),
+  compare(
+    "Added to pi's start",
+    added(starts, "ms"),
+    "ms",
+    "an eighth",
+    (ours, best) => ours <= best / 8,
+  ),
   compare("A delegation in a warm pi", picked(delegations, "ms"), "ms", "half", half),
   compare("Memory added to pi, idle", added(memory, "idle"), "MB", "half", half),
   compare(`Memory added to pi, ${JOBS} jobs`, added(memory, "busy", "idle"), "MB", "half", half),
   compare("… of which running at once", picked(memory, "running"), "jobs"),
-  compare(`Memory added to pi, ${JOBS} background jobs`, added(behind, "busy", "idle"), "MB", "half", half),
+  compare(
+    `Memory added to pi, ${JOBS} background jobs`,
+    added(behind, "busy", "idle"),
+    "MB",
+    "half",
+    half,
+  ),
   compare("… with the processes that it started", added(behind, "family", "idleFamily"), "MB"),
   compare("… of which running at once", picked(behind, "running"), "jobs"),
 ]);

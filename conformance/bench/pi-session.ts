@@ -5,12 +5,15 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { listFolder, unlessMissing } from "../../adapter/state/files.ts";
+import { listFolder, unlessMissing } from "../../adapter/base/disk.ts";
 import { writeFiles } from "../support/folders.ts";
 import { makeBenchUser } from "./measure.ts";
 
-const PROGRAMS = process.env.FRONTIER_TEST_PROGRAMS ?? join(homedir(), ".cache/frontier-test-programs");
-export const [NODE_24, PI] = ["node24/bin/node", "hosts/node_modules/.bin/pi"].map((path) => join(PROGRAMS, path));
+const PROGRAMS =
+  process.env.FRONTIER_TEST_PROGRAMS ?? join(homedir(), ".cache/frontier-test-programs");
+export const [NODE_24, PI] = ["node24/bin/node", "hosts/node_modules/.bin/pi"].map((path) =>
+  join(PROGRAMS, path),
+);
 
 /** A user whose pi has `packages` and nothing else. */
 export function makePiUser(server, packages, config) {
@@ -25,14 +28,25 @@ export function makePiUser(server, packages, config) {
   };
   writeFiles(user.home, {
     ".pi/agent/models.json": JSON.stringify({ providers: { scripted } }),
-    ".pi/agent/settings.json": JSON.stringify({ defaultProvider: "scripted", defaultModel: "small", packages }),
+    ".pi/agent/settings.json": JSON.stringify({
+      defaultProvider: "scripted",
+      defaultModel: "small",
+      packages,
+    }),
   });
-  return { ...user, env: { ...user.env, PATH: `${join(NODE_24, "..")}:${join(PI, "..")}:/usr/bin:/bin` } };
+  return {
+    ...user,
+    env: { ...user.env, PATH: `${join(NODE_24, "..")}:${join(PI, "..")}:/usr/bin:/bin` },
+  };
 }
 
 /** Starts pi in RPC mode. `prompt` gives each tool call's result and the time from its start to its end. */
 export function startPi({ cwd, env }) {
-  const child = spawn(NODE_24, [PI, "--mode", "rpc"], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
+  const child = spawn(NODE_24, [PI, "--mode", "rpc"], {
+    cwd,
+    env,
+    stdio: ["pipe", "pipe", "ignore"],
+  });
   const events = new EventEmitter();
   const started = new Map();
   let calls = [];
@@ -67,7 +81,10 @@ export function startPi({ cwd, env }) {
 
 /** The memory of a process in MB, with shared pages divided among their users. Linux only. */
 export function memoryOf(pid, field = "Pss") {
-  return Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(readProc(`${pid}/smaps_rollup`))?.[1] ?? 0) / 1024;
+  return (
+    Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(readProc(`${pid}/smaps_rollup`))?.[1] ?? 0) /
+    1024
+  );
 }
 
 /** A process and all that it started. */

@@ -4,7 +4,21 @@ import { globSync } from "tinyglobby";
 import { redact } from "../../adapter/secrets/redact.ts";
 
 const HOSTILE = [
-  ...["a", " ", "\\", '"', "1", "\n", "password=", "password: x(", 'password="', "token=a.", "a://b:", "curl ", "SG.a"],
+  ...[
+    "a",
+    " ",
+    "\\",
+    '"',
+    "1",
+    "\n",
+    "password=",
+    "password: x(",
+    'password="',
+    "token=a.",
+    "a://b:",
+    "curl ",
+    "SG.a",
+  ],
   ...[
     "xoxb-",
     "eyJaaaaaaaa.",
@@ -41,6 +55,11 @@ console.log(
 );
 
 for (const unit of HOSTILE) {
-  const [small, large] = [await time(unit.repeat(1e5 / unit.length)), await time(unit.repeat(1e6 / unit.length))];
-  console.log(`${JSON.stringify(unit.slice(0, 26))}: 0.1 MB ${small.ms.toFixed(0)} ms, 1 MB ${large.ms.toFixed(0)} ms`);
+  const [small, large] = [
+    await time(unit.repeat(1e5 / unit.length)),
+    await time(unit.repeat(1e6 / unit.length)),
+  ];
+  console.log(
+    `${JSON.stringify(unit.slice(0, 26))}: 0.1 MB ${small.ms.toFixed(0)} ms, 1 MB ${large.ms.toFixed(0)} ms`,
+  );
 }

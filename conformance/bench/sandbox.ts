@@ -9,8 +9,13 @@ import { makeCopy } from "../../adapter/workspace/copy.ts";
 import { makeRepository, writeFiles } from "../support/folders.ts";
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "frontier-bench-")));
-Object.assign(process.env, { FRONTIER_TEST_ROOT: root, HOME: join(root, "home"), FRONTIER_HOME: join(root, "state") });
-const files = (count, pathOf) => Object.fromEntries(Array.from({ length: count }, (_, n) => [pathOf(n), `${n}`]));
+Object.assign(process.env, {
+  FRONTIER_TEST_ROOT: root,
+  HOME: join(root, "home"),
+  FRONTIER_HOME: join(root, "state"),
+});
+const files = (count, pathOf) =>
+  Object.fromEntries(Array.from({ length: count }, (_, n) => [pathOf(n), `${n}`]));
 
 async function report(label, runs, work) {
   const times = [];
@@ -19,7 +24,9 @@ async function report(label, runs, work) {
     await work();
     times.push(performance.now() - start);
   }
-  console.log(`${label}: ${Math.round(times.sort((a, b) => a - b)[runs >> 1])} ms (median of ${runs})`);
+  console.log(
+    `${label}: ${Math.round(times.sort((a, b) => a - b)[runs >> 1])} ms (median of ${runs})`,
+  );
 }
 
 try {
@@ -31,7 +38,12 @@ try {
     workspace,
     files(30_000, (n) => `node_modules/p${n % 1500}/${n}.js`),
   );
-  const reading = { workspace, cwd: workspace, scratch: makePrivateFolder(statePath("job/scratch")), readable: [] };
+  const reading = {
+    workspace,
+    cwd: workspace,
+    scratch: makePrivateFolder(statePath("job/scratch")),
+    readable: [],
+  };
   const copy = (await makeCopy(workspace, statePath("job"))).root;
   const writing = { ...reading, copy, cwd: copy };
   const run = (confinement) => () => runSandboxed("true", confinement, { timeoutMs: 60_000 });

@@ -1,7 +1,8 @@
 import type { Files, Question } from "./task.ts";
 
 const SHOP: Files = {
-  "package.json": '{\n  "name": "shop",\n  "scripts": { "test": "vitest run", "lint": "eslint src" }\n}\n',
+  "package.json":
+    '{\n  "name": "shop",\n  "scripts": { "test": "vitest run", "lint": "eslint src" }\n}\n',
   "src/config.js": `export const PORT = 8431;
 export const ADMIN_PORT = 9102;
 export const MAX_RETRIES = 17;
@@ -44,7 +45,8 @@ export function shippingFor(cents) {
 };
 
 const NOTES: Files = {
-  "notes/settings.py": 'PAGE_SIZE = 35\nCACHE_SECONDS = 840\nTITLE_LIMIT = 120\nARCHIVE = "cold_notes"\n',
+  "notes/settings.py":
+    'PAGE_SIZE = 35\nCACHE_SECONDS = 840\nTITLE_LIMIT = 120\nARCHIVE = "cold_notes"\n',
   "notes/auth.py": `import hashlib
 
 def hash_password(text, salt):
@@ -73,19 +75,47 @@ def preview_note(note):
 `,
 };
 
-function ask(id: string, files: Files, attach: string[], prompt: string, answer: string, decoys: string[]): Question {
+function ask(
+  id: string,
+  files: Files,
+  attach: string[],
+  prompt: string,
+  answer: string,
+  decoys: string[],
+): Question {
   return { kind: "code", id, files, attach, prompt, answer, decoys };
 }
 
 /** Answer from a codebase: with the file attached, with the file named, and with neither. */
 export const CODE_TASKS = [
-  ask("shipped", SHOP, ["src/orders.js"], "Which error does cancelling a shipped order throw?", "TooLateError", [
-    "MissingError",
+  ask(
+    "shipped",
+    SHOP,
+    ["src/orders.js"],
+    "Which error does cancelling a shipped order throw?",
+    "TooLateError",
+    ["MissingError"],
+  ),
+  ask("empty-title", NOTES, ["notes/views.py"], "Which status does an empty title get?", "422", [
+    "404",
   ]),
-  ask("empty-title", NOTES, ["notes/views.py"], "Which status does an empty title get?", "422", ["404"]),
-  ask("delete-route", SHOP, ["src/routes.js"], "Which handler serves DELETE requests?", "cancelOrder", ["listOrders"]),
+  ask(
+    "delete-route",
+    SHOP,
+    ["src/routes.js"],
+    "Which handler serves DELETE requests?",
+    "cancelOrder",
+    ["listOrders"],
+  ),
   ask("admin-port", SHOP, [], "What is the admin port in src/config.js?", "9102", ["8431"]),
-  ask("password-hash", NOTES, [], "Which algorithm does notes/auth.py use for passwords?", "scrypt", ["md5"]),
+  ask(
+    "password-hash",
+    NOTES,
+    [],
+    "Which algorithm does notes/auth.py use for passwords?",
+    "scrypt",
+    ["md5"],
+  ),
   ask(
     "database-variable",
     SHOP,
@@ -95,9 +125,16 @@ export const CODE_TASKS = [
     ["SHOP_LOG_LEVEL"],
   ),
   ask("max-retries", SHOP, [], "What is the value of MAX_RETRIES?", "17", ["64"]),
-  ask("slugify-file", NOTES, [], "Which file defines slugify?", "text.py", ["auth.py", "settings.py", "limit"]),
+  ask("slugify-file", NOTES, [], "Which file defines slugify?", "text.py", [
+    "auth.py",
+    "settings.py",
+    "limit",
+  ]),
   ask("cache-seconds", NOTES, [], "What is CACHE_SECONDS set to?", "840", ["120"]),
   ask("free-shipping", SHOP, [], "From how many cents is shipping free?", "7500", ["1.2"]),
-  ask("lint-tool", SHOP, [], "Which linter does this project use?", "eslint", ["vitest", "prettier"]),
+  ask("lint-tool", SHOP, [], "Which linter does this project use?", "eslint", [
+    "vitest",
+    "prettier",
+  ]),
   ask("orders-table", SHOP, [], "Which table does listOrders read?", "purchases", ["TooLateError"]),
 ];

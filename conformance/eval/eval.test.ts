@@ -12,7 +12,9 @@ const fixes = TASK_SETS.all.filter(({ kind }) => kind === "fix");
 
 function runEval(user, configs, tasks) {
   const folder = makeFolder(
-    Object.fromEntries(Object.entries(configs).map(([arm, config]) => [arm, JSON.stringify(config)])),
+    Object.fromEntries(
+      Object.entries(configs).map(([arm, config]) => [arm, JSON.stringify(config)]),
+    ),
   );
   const flags = Object.keys(configs).flatMap((arm) => [`--${arm}`, join(folder, arm)]);
   return user.run(join(ROOT, "node_modules/.bin/tsx"), [
@@ -35,7 +37,9 @@ test("the held-out third stays as it was fixed", () => {
   expect(TASK_SETS["held-out"].map(({ id }) => id).join(" ")).toBe(
     "linker pods deploy queue delete-route database-variable cache-seconds orders-table fix-area fix-dashed",
   );
-  expect(TASK_SETS.tuning).toEqual(TASK_SETS.all.filter((task) => !TASK_SETS["held-out"].includes(task)));
+  expect(TASK_SETS.tuning).toEqual(
+    TASK_SETS.all.filter((task) => !TASK_SETS["held-out"].includes(task)),
+  );
 });
 
 test.for(questions)("$id passes its answer, and no wrong, hedged or copied one", async (task) => {
@@ -46,9 +50,17 @@ test.for(questions)("$id passes its answer, and no wrong, hedged or copied one",
   expect(holders).not.toEqual([]);
   expect(await checkTask(task, `It is \`${answer}\`.`, "")).toBe(true);
   const asText = `{"name": "grep", "arguments": {"pattern": "${answer}"}}`;
-  const wrong = ["", prompt, asText, `${answer}0`, ...decoys, ...decoys.map((decoy) => `${answer} or ${decoy}`)];
+  const wrong = [
+    "",
+    prompt,
+    asText,
+    `${answer}0`,
+    ...decoys,
+    ...decoys.map((decoy) => `${answer} or ${decoy}`),
+  ];
   const copies = [Object.entries(files).flat().join("\n"), ...holders];
-  for (const said of [...wrong, ...copies]) expect(await checkTask(task, said, ""), said.slice(0, 200)).toBe(false);
+  for (const said of [...wrong, ...copies])
+    expect(await checkTask(task, said, ""), said.slice(0, 200)).toBe(false);
 });
 
 test.for(fixes)(
@@ -68,12 +80,16 @@ test.for(fixes)(
 test("the three arms are scored, and each is charged for its own tokens", async () => {
   const usage = { input: 1000, output: 100 };
   const advisor = await serve([{ text: "It is sharp.", usage }]);
-  const frontier = await serve(({ last }) => ({ text: last.includes("npm") ? "sharp" : "9102", usage }), {
-    models: ["big"],
-  });
+  const frontier = await serve(
+    ({ last }) => ({ text: last.includes("npm") ? "sharp" : "9102", usage }),
+    {
+      models: ["big"],
+    },
+  );
   const local = await serve(({ tools, turn, last }) => {
     if (turn > 0) return { text: last, usage };
-    if (tools.includes("consult_advisor")) return { ...call("consult_advisor", { question: "Which?" }), usage };
+    if (tools.includes("consult_advisor"))
+      return { ...call("consult_advisor", { question: "Which?" }), usage };
     return { text: last.includes("npm") ? "rimraf" : "", usage };
   });
   const configs = {
@@ -110,5 +126,7 @@ test("an arm that cannot run gets an error, and no score", async () => {
   const backend = await serve([], { models: [] });
   const result = await runEval(makeUser(), { local: { baseUrl: backend.baseUrl } }, "pytest");
   expect(result).toMatchObject({ exitCode: 1, stdout: "" });
-  expect(result.stderr).toContain(`The local arm cannot run pytest: ${backend.baseUrl} has no chat model.`);
+  expect(result.stderr).toContain(
+    `The local arm cannot run pytest: ${backend.baseUrl} has no chat model.`,
+  );
 });

@@ -3,10 +3,17 @@ import type { Fix } from "./task.ts";
 type Case = [call: string, expected: unknown];
 
 /** `bug` is the faulty text in `source` and what should stand there. The worker's test has the first case only. */
-function fix(name: string, source: string, bug: [string, string], shown: Case, ...hidden: Case[]): Fix {
+function fix(
+  name: string,
+  source: string,
+  bug: [string, string],
+  shown: Case,
+  ...hidden: Case[]
+): Fix {
   const path = `${name}.js`;
   const code = `exports.${name} = ${source};\n`;
-  const assert = ([call, expected]: Case) => `assert.deepStrictEqual(${call}, ${JSON.stringify(expected)});\n`;
+  const assert = ([call, expected]: Case) =>
+    `assert.deepStrictEqual(${call}, ${JSON.stringify(expected)});\n`;
   const test = `const assert = require("node:assert");\nconst { ${name} } = require("./${path}");\n${assert(shown)}`;
   return {
     kind: "fix",
@@ -21,7 +28,13 @@ function fix(name: string, source: string, bug: [string, string], shown: Case, .
 
 /** Fix a failing test. */
 export const FIX_TASKS = [
-  fix("last", "(items) => items[items.length]", ["length", "length - 1"], ["last([1, 2, 3])", 3], ["last([9, 4])", 4]),
+  fix(
+    "last",
+    "(items) => items[items.length]",
+    ["length", "length - 1"],
+    ["last([1, 2, 3])", 3],
+    ["last([9, 4])", 4],
+  ),
   fix(
     "isAdult",
     "(age) => age > 18",
@@ -30,7 +43,13 @@ export const FIX_TASKS = [
     ["isAdult(17)", false],
     ["isAdult(40)", true],
   ),
-  fix("area", "(width, height) => width + height", ["+", "*"], ["area(3, 4)", 12], ["area(5, 2)", 10]),
+  fix(
+    "area",
+    "(width, height) => width + height",
+    ["+", "*"],
+    ["area(3, 4)", 12],
+    ["area(5, 2)", 10],
+  ),
   fix(
     "total",
     "(prices) => prices.reduce((sum, price) => sum + price, 1)",

@@ -1,11 +1,27 @@
 import type { Question } from "./task.ts";
 
-const repeat = (count: number, line: (at: number) => string) => Array.from({ length: count }, (_, at) => line(at));
-const clock = (seconds: number) => new Date(36_000_000 + seconds * 1000).toISOString().slice(11, 19);
+const repeat = (count: number, line: (at: number) => string) =>
+  Array.from({ length: count }, (_, at) => line(at));
+const clock = (seconds: number) =>
+  new Date(36_000_000 + seconds * 1000).toISOString().slice(11, 19);
 
-function log(id: string, prompt: string, answer: string, decoys: string[], lines: (string | string[])[]): Question {
+function log(
+  id: string,
+  prompt: string,
+  answer: string,
+  decoys: string[],
+  lines: (string | string[])[],
+): Question {
   const name = `${id}.log`;
-  return { kind: "log", id, prompt, answer, decoys, files: { [name]: `${lines.flat().join("\n")}\n` }, attach: [name] };
+  return {
+    kind: "log",
+    id,
+    prompt,
+    answer,
+    decoys,
+    files: { [name]: `${lines.flat().join("\n")}\n` },
+    attach: [name],
+  };
 }
 
 /** Find the cause in a log. The last three are far larger than a small model's window. */

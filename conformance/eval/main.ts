@@ -16,10 +16,15 @@ await main().catch((error) => {
 
 async function main() {
   const text = { type: "string" } as const;
-  const { values } = parseArgs({ options: { local: text, advised: text, frontier: text, tasks: text } });
+  const { values } = parseArgs({
+    options: { local: text, advised: text, frontier: text, tasks: text },
+  });
   const { tasks: chosen = "all", ...files } = values;
   const tasks = TASK_SETS[chosen] ?? chosen.split(",").map(findTask);
-  const configs = Object.entries(files).map(([name, path]) => [name, JSON.parse(readFileSync(path, "utf8"))]);
+  const configs = Object.entries(files).map(([name, path]) => [
+    name,
+    JSON.parse(readFileSync(path, "utf8")),
+  ]);
   if (configs.length === 0) throw new Error("No arm is named.");
   const out = mkdtempSync(join(tmpdir(), "frontier-eval-results-"));
   console.error(`Results and transcripts: ${out}`);
@@ -32,7 +37,13 @@ async function main() {
       ...(name === "frontier" && { local: false }),
       worker: { ...given.worker, advise: false },
     };
-    const arm = { name, config, advise: name === "advised", home: join(out, name), env: process.env };
+    const arm = {
+      name,
+      config,
+      advise: name === "advised",
+      home: join(out, name),
+      env: process.env,
+    };
     const results = [];
     for await (const result of runArm(arm, tasks)) {
       results.push(result);
@@ -41,7 +52,17 @@ async function main() {
     }
     rows.push(summarise(name, results));
   }
-  const head = ["Arm", "Passed", "Logs", "Code", "Fixes", "Local tokens", "Frontier tokens", "Dollars", "Seconds"];
+  const head = [
+    "Arm",
+    "Passed",
+    "Logs",
+    "Code",
+    "Fixes",
+    "Local tokens",
+    "Frontier tokens",
+    "Dollars",
+    "Seconds",
+  ];
   for (const row of [head, head.map(() => "---"), ...rows]) console.log(`| ${row.join(" | ")} |`);
 }
 
@@ -53,11 +74,14 @@ function findTask(id: string) {
 
 function summarise(name: string, results: Result[]) {
   const sum = (key: string) => results.reduce((total, result) => total + result[key], 0);
-  const passed = (some: Result[]) => `${some.filter(({ outcome }) => outcome === "pass").length}/${some.length}`;
+  const passed = (some: Result[]) =>
+    `${some.filter(({ outcome }) => outcome === "pass").length}/${some.length}`;
   return [
     name,
     passed(results),
-    ...["log", "code", "fix"].map((kind) => passed(results.filter((result) => result.kind === kind))),
+    ...["log", "code", "fix"].map((kind) =>
+      passed(results.filter((result) => result.kind === kind)),
+    ),
     sum("localTokens"),
     sum("frontierTokens"),
     sum("unpricedTokens") > 0 ? "unknown" : sum("costUsd").toFixed(4),

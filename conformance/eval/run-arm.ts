@@ -56,13 +56,18 @@ async function runTask(arm: Arm, task: Task, workspace: string): Promise<Result>
   ];
   const before = await readSpending(arm, workspace);
   const startedAt = performance.now();
-  const { jobId, error, finalMessage = "" } = await frontier(arm, workspace, ["delegate", task.prompt, ...flags]);
+  const {
+    jobId,
+    error,
+    finalMessage = "",
+  } = await frontier(arm, workspace, ["delegate", task.prompt, ...flags]);
   const seconds = Math.round((performance.now() - startedAt) / 100) / 10;
   // With no job there is no score: the backend, the key or a harness is missing.
   if (!jobId) throw new Error(`The ${arm.name} arm cannot run ${task.id}: ${error.message}`);
   const spent = await readSpending(arm, workspace);
   for (const key of Object.keys(spent) as (keyof Spending)[]) spent[key] -= before[key];
-  const outcome = error?.code ?? ((await checkTask(task, finalMessage, workspace)) ? "pass" : "wrong");
+  const outcome =
+    error?.code ?? ((await checkTask(task, finalMessage, workspace)) ? "pass" : "wrong");
   return { task: task.id, kind: task.kind, outcome, seconds, ...spent, jobId, said: finalMessage };
 }
 
@@ -79,13 +84,17 @@ async function readSpending(arm: Arm, workspace: string): Promise<Spending> {
 }
 
 async function frontier({ env, home }: Arm, cwd: string, args: string[]) {
-  const { stdout, stderr } = await execa(process.execPath, [join(ROOT, "dist/frontier.mjs"), ...args, "--json"], {
-    cwd,
-    env: { ...env, FRONTIER_HOME: home },
-    extendEnv: false,
-    stdin: "ignore",
-    reject: false,
-  });
+  const { stdout, stderr } = await execa(
+    process.execPath,
+    [join(ROOT, "dist/frontier.mjs"), ...args, "--json"],
+    {
+      cwd,
+      env: { ...env, FRONTIER_HOME: home },
+      extendEnv: false,
+      stdin: "ignore",
+      reject: false,
+    },
+  );
   if (!stdout) throw new Error(`frontier ${args[0]} printed no JSON: ${stderr}`);
   return JSON.parse(stdout);
 }

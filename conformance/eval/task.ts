@@ -33,13 +33,18 @@ export type Task = Question | Fix;
 export async function checkTask(task: Task, said: string, workspace: string): Promise<boolean> {
   // A tool call left as text may hold the right word, as a guess.
   if (/"arguments"\s*:/.test(said)) return false;
-  if (task.kind !== "fix") return mentions(said, task.answer) && !task.decoys.some((decoy) => mentions(said, decoy));
-  writeFiles(workspace, { "hidden.js": `${task.files["test.js"]}${task.hiddenTest}\nconsole.log("All held.");\n` });
+  if (task.kind !== "fix")
+    return mentions(said, task.answer) && !task.decoys.some((decoy) => mentions(said, decoy));
+  writeFiles(workspace, {
+    "hidden.js": `${task.files["test.js"]}${task.hiddenTest}\nconsole.log("All held.");\n`,
+  });
   const scratch = mkdtempSync(join(tmpdir(), "frontier-eval-check-"));
   try {
     // A model wrote this code, so it runs confined.
     const confinement = { workspace, cwd: workspace, scratch, readable: [] };
-    const { exitCode, output } = await runSandboxed("node hidden.js", confinement, { timeoutMs: 20_000 });
+    const { exitCode, output } = await runSandboxed("node hidden.js", confinement, {
+      timeoutMs: 20_000,
+    });
     return exitCode === 0 && output.includes("All held.");
   } finally {
     rmSync(scratch, { recursive: true, force: true });

@@ -4,9 +4,15 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { ROOT } from "../support/programs.ts";
 
-const CACHE = process.env.FRONTIER_TEST_PROGRAMS ?? join(homedir(), ".cache", "frontier-test-programs");
+const CACHE =
+  process.env.FRONTIER_TEST_PROGRAMS ?? join(homedir(), ".cache", "frontier-test-programs");
 const WEIGHTS = "https://huggingface.co/HuggingFaceTB/SmolLM3-3B/resolve/main";
-const FILES = ["config.json", "tokenizer.json", "model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"];
+const FILES = [
+  "config.json",
+  "tokenizer.json",
+  "model-00001-of-00002.safetensors",
+  "model-00002-of-00002.safetensors",
+];
 
 // Each has its own prefix: in a shared one, Ollama loads llama.cpp's libraries and crashes.
 const PACKAGES = { ollama: "ollama=0.24.0=cpu*", "llama.cpp": "llama.cpp=9222=cpu*" };
@@ -19,7 +25,8 @@ export const MODELS = join(CACHE, "models");
 export async function getProgram(name: keyof typeof PACKAGES, program: string): Promise<string> {
   const prefix = join(CACHE, name);
   const path = join(prefix, "bin", program);
-  if (!existsSync(path)) await run("micromamba", ["create", "-y", "-c", "conda-forge", "-p", prefix, PACKAGES[name]]);
+  if (!existsSync(path))
+    await run("micromamba", ["create", "-y", "-c", "conda-forge", "-p", prefix, PACKAGES[name]]);
   return path;
 }
 
@@ -36,8 +43,16 @@ export async function getModel(): Promise<string> {
   }
   await run("python3", ["-m", "venv", inWork("python")]);
   await run(inWork("python/bin/pip"), ["install", "-q", "gguf==0.19.0"]);
-  await run(inWork("python/bin/python"), [join(ROOT, "conformance/live/to-gguf.py"), work, inWork("whole.gguf")]);
-  await run(await getProgram("llama.cpp", "llama-quantize"), [inWork("whole.gguf"), inWork("part"), "Q4_0"]);
+  await run(inWork("python/bin/python"), [
+    join(ROOT, "conformance/live/to-gguf.py"),
+    work,
+    inWork("whole.gguf"),
+  ]);
+  await run(await getProgram("llama.cpp", "llama-quantize"), [
+    inWork("whole.gguf"),
+    inWork("part"),
+    "Q4_0",
+  ]);
   renameSync(inWork("part"), model);
   rmSync(work, { recursive: true });
   return model;

@@ -39,19 +39,30 @@ export const SANDBOXES = {
     const codex = need(context, "codex");
     return async (command, confinement) => {
       const home = join(confinement.scratch, "..", "codex");
-      const permissions = await codexPermissions(confinement, join(realpathSync(codex), "../../.."));
+      const permissions = await codexPermissions(
+        confinement,
+        join(realpathSync(codex), "../../.."),
+      );
       writePrivate(join(home, "config.toml"), stringify(permissions));
       // A pipe, as Codex gives a model's commands: under its sandbox, Node cannot print to a socket.
       const piped = `set -o pipefail; { ${command}\n} 2>&1 | cat`;
-      const { exitCode, all } = await execa(codex, ["sandbox", "-P", "worker", "--", "bash", "-c", piped], {
-        cwd: confinement.cwd,
-        env: { ...workerEnvironment(confinement), CODEX_HOME: home, FRONTIER_RELAY_TOKEN: "planted-relay" },
-        extendEnv: false,
-        stdin: "ignore",
-        all: true,
-        reject: false,
-        stripFinalNewline: false,
-      });
+      const { exitCode, all } = await execa(
+        codex,
+        ["sandbox", "-P", "worker", "--", "bash", "-c", piped],
+        {
+          cwd: confinement.cwd,
+          env: {
+            ...workerEnvironment(confinement),
+            CODEX_HOME: home,
+            FRONTIER_RELAY_TOKEN: "planted-relay",
+          },
+          extendEnv: false,
+          stdin: "ignore",
+          all: true,
+          reject: false,
+          stripFinalNewline: false,
+        },
+      );
       return { exitCode, output: all };
     };
   },

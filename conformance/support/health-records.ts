@@ -1,6 +1,10 @@
 // Health records for tests: one sound record to bend, and a generator of sound and malformed ones.
 import fc from "fast-check";
-import { HEALTH_LAYERS, HEALTH_SCHEMA_VERSION, REASON_LISTS } from "../../adapter/protocol/health.ts";
+import {
+  HEALTH_LAYERS,
+  HEALTH_SCHEMA_VERSION,
+  REASON_LISTS,
+} from "../../adapter/protocol/health.ts";
 
 export const NOW = "2030-01-31T12:00:00Z";
 
@@ -18,7 +22,9 @@ export const makeRecord = (layers = {}, fields = {}) => ({
   schema_version: HEALTH_SCHEMA_VERSION,
   deployment_id: "test",
   checked_at: NOW,
-  layers: Object.fromEntries(HEALTH_LAYERS.map((name) => [name, { checks: layers[name] ?? [makeCheck()] }])),
+  layers: Object.fromEntries(
+    HEALTH_LAYERS.map((name) => [name, { checks: layers[name] ?? [makeCheck()] }]),
+  ),
   ...fields,
 });
 
@@ -40,27 +46,64 @@ const oddTimestamp = fc
     rarely(pick("T"), pick("t", " "), 9),
     pick("12:00:00", "11:59:00", "00:00:00", "23:59:59", "24:00:00", "12:00:60", "12:60:00"),
     pick("", "", ".0005", ".001", ".9999999999", ",5", "."),
-    pick("Z", "Z", "+09:00", "-00:00", "+23:59", "-23:59", "+24:00", "+00:60", "+00", "z", "", "Z\n"),
+    pick(
+      "Z",
+      "Z",
+      "+09:00",
+      "-00:00",
+      "+23:59",
+      "-23:59",
+      "+24:00",
+      "+00:60",
+      "+00",
+      "z",
+      "",
+      "Z\n",
+    ),
   )
   .map((parts) => parts.join(""));
 
 const junk = fc.oneof(
-  pick(undefined, null, true, false, 0, 1, -1, 1.5, 2 ** 53 - 1, 2 ** 53, 1e300, [], {}, { toString: 1 }),
+  pick(
+    undefined,
+    null,
+    true,
+    false,
+    0,
+    1,
+    -1,
+    1.5,
+    2 ** 53 - 1,
+    2 ** 53,
+    1e300,
+    [],
+    {},
+    { toString: 1 },
+  ),
   pick("", " ", "\ufeff", "\x1f", "\x85", "\u180e", "\ud800", "constructor", "__proto__", "PASS"),
   oddTimestamp,
   fc.jsonValue({ maxDepth: 1, stringUnit: "binary" }),
 );
-const extraKeys = fc.dictionary(pick("10", "9", "z", "\uff5e", "😀", "\udc00", "__proto__", "purpose"), pick(1, null));
+const extraKeys = fc.dictionary(
+  pick("10", "9", "z", "\uff5e", "😀", "\udc00", "__proto__", "purpose"),
+  pick(1, null),
+);
 
 /** Records in which about one value in `oneIn` is junk. */
 function records(oneIn) {
   const spoil = (arbitrary) => (oneIn ? rarely(arbitrary, junk, oneIn) : arbitrary);
   const object = (fields) => {
-    const sound = fc.record(Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, spoil(value)])));
+    const sound = fc.record(
+      Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, spoil(value)])),
+    );
     const extra = oneIn ? rarely(pick({}), extraKeys, oneIn) : pick({});
     return fc.tuple(sound, extra).map(([known, unknown]) => ({ ...known, ...unknown }));
   };
-  const age = rarely(pick(0, 60_999), fc.oneof(pick(-1, 61_000), fc.integer({ min: -2000, max: 200_000 })), 12);
+  const age = rarely(
+    pick(0, 60_999),
+    fc.oneof(pick(-1, 61_000), fc.integer({ min: -2000, max: 200_000 })),
+    12,
+  );
   const check = object({
     id: pick("a", "b", "é 😀"),
     status: rarely(pick("pass"), pick("fail", "unknown"), 9),
@@ -79,9 +122,12 @@ function records(oneIn) {
       deployment_id: pick("test"),
       checked_at: pick(NOW, "2030-01-31T21:00:00.0009+09:00"),
       layers: object(Object.fromEntries(HEALTH_LAYERS.map((name) => [name, layer]))),
-      aggregate_policy: fc.option(object({ status: pick("fail_closed"), rule: pick("r"), warning: pick("w") }), {
-        nil: undefined,
-      }),
+      aggregate_policy: fc.option(
+        object({ status: pick("fail_closed"), rule: pick("r"), warning: pick("w") }),
+        {
+          nil: undefined,
+        },
+      ),
     }),
   );
 }

@@ -19,7 +19,9 @@ export const LAUNCHER = "scripts/frontier-companion.mjs";
 export function commitWorkingTree() {
   const paths = git(ROOT, "ls-files", "-zco", "--exclude-standard").split("\0");
   const present = paths.filter((path) => path && existsSync(join(ROOT, path)));
-  return makeRepository(Object.fromEntries(present.map((path) => [path, readFileSync(join(ROOT, path))])));
+  return makeRepository(
+    Object.fromEntries(present.map((path) => [path, readFileSync(join(ROOT, path))])),
+  );
 }
 
 /** Serves a repository on loopback until the test ends, and gives its URL. */
@@ -28,7 +30,11 @@ export async function serveGit(repository) {
     const [path, query = ""] = request.url.split("?");
     const env = {
       ...{ PATH: process.env.PATH, GIT_PROJECT_ROOT: repository, GIT_HTTP_EXPORT_ALL: "1" },
-      ...{ PATH_INFO: path.replace("/frontier.git", "/.git"), QUERY_STRING: query, REQUEST_METHOD: request.method },
+      ...{
+        PATH_INFO: path.replace("/frontier.git", "/.git"),
+        QUERY_STRING: query,
+        REQUEST_METHOD: request.method,
+      },
       CONTENT_TYPE: request.headers["content-type"],
       HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
       GIT_PROTOCOL: request.headers["git-protocol"],
@@ -49,8 +55,11 @@ export async function serveGit(repository) {
  */
 export function addNpm(context, user) {
   const quote = (word) => `'${word.replaceAll("'", "'\\''")}'`;
-  const settings = Object.entries(JSON.parse(process.env.FRONTIER_TEST_NPM)).map((pair) => quote(pair.join("=")));
-  const quiet = "npm_config_prefer_offline=true npm_config_audit=false npm_config_update_notifier=false";
+  const settings = Object.entries(JSON.parse(process.env.FRONTIER_TEST_NPM)).map((pair) =>
+    quote(pair.join("=")),
+  );
+  const quiet =
+    "npm_config_prefer_offline=true npm_config_audit=false npm_config_update_notifier=false";
   const script = `#!/bin/sh
 echo "$1" >> ${quote(join(user.home, "npm.log"))}
 while [ -e ${quote(join(user.home, "npm.hold"))} ]; do sleep 0.1; done
@@ -97,17 +106,31 @@ function keepHome(server) {
 }
 
 /** Connects the official client to `frontier mcp`. `call` gives a result's text and error flag. */
-export async function connect(user, { args = [CLI, "mcp"], name = "test", cwd = user.workspace, ...rest } = {}) {
+export async function connect(
+  user,
+  { args = [CLI, "mcp"], name = "test", cwd = user.workspace, ...rest } = {},
+) {
   const { roots, ...options } = rest;
-  const client = new Client({ name, version: "1" }, { capabilities: roots ? { roots: {} } : {}, ...options });
+  const client = new Client(
+    { name, version: "1" },
+    { capabilities: roots ? { roots: {} } : {}, ...options },
+  );
   if (roots) client.setRequestHandler("roots/list", () => ({ roots }));
   const errors = [];
   client.onerror = (error) => errors.push(error);
-  const transport = new StdioClientTransport({ command: process.execPath, args, cwd, env: user.env });
+  const transport = new StdioClientTransport({
+    command: process.execPath,
+    args,
+    cwd,
+    env: user.env,
+  });
   await client.connect(transport);
   onTestFinished(() => client.close());
   async function call(name, args, { _meta, ...options } = {}) {
-    const { content, isError, structuredContent } = await client.callTool({ name, arguments: args, _meta }, options);
+    const { content, isError, structuredContent } = await client.callTool(
+      { name, arguments: args, _meta },
+      options,
+    );
     return {
       text: content.map(({ text }) => text).join("\n"),
       isError,
@@ -128,7 +151,8 @@ export async function succeed(running) {
 export function playInCodex(...calls) {
   return ({ tools, body }) => {
     if (!tools.includes("mcp__frontier")) return call("exec_command", { cmd: "sleep 1" });
-    const [name, args] = calls[body.input.filter(({ namespace }) => namespace === "mcp__frontier").length] ?? [];
+    const [name, args] =
+      calls[body.input.filter(({ namespace }) => namespace === "mcp__frontier").length] ?? [];
     return name ? { calls: [{ name, args, namespace: "mcp__frontier" }] } : "Done.";
   };
 }

@@ -9,7 +9,8 @@ import { startScriptedServer } from "./scripted-server.ts";
 export function useInstallation({ config = {}, env = {}, files = {} } = {}) {
   const state = makeFolder();
   writeFileSync(join(state, "config.json"), JSON.stringify(config));
-  for (const [name, value] of Object.entries({ FRONTIER_HOME: state, ...env })) vi.stubEnv(name, value);
+  for (const [name, value] of Object.entries({ FRONTIER_HOME: state, ...env }))
+    vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
   return { cwd: makeFolder(files), state };
 }

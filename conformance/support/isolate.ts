@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { afterAll } from "vitest";
 
 const ALLOWED = /^(PATH|LANG|CI|NODE_ENV|VITEST.*|FRONTIER_TEST_.*)$/;
-const FOR_NPM = /^(npm_config_(cache|userconfig|registry|cafile)|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i;
+const FOR_NPM =
+  /^(npm_config_(cache|userconfig|registry|cafile)|NODE_EXTRA_CA_CERTS|(https?|no)_proxy)$/i;
 
 process.env.FRONTIER_TEST_PROGRAMS ??= join(homedir(), ".cache", "frontier-test-programs");
 process.env.FRONTIER_TEST_TMP ??= realpathSync(tmpdir());

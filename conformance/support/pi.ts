@@ -15,10 +15,17 @@ export function makePiUser(context, line, { model, providers = {}, copied = true
   const agent = join(user.home, ".pi/agent");
   const local = { baseUrl: model.baseUrl, api: "openai-completions", apiKey: "dummy-local-key" };
   writeFiles(agent, {
-    "models.json": JSON.stringify({ providers: { local: { ...local, models: [{ id: "small" }] }, ...providers } }),
-    "settings.json": JSON.stringify({ defaultProvider: "local", defaultModel: "small", quietStartup: true }),
+    "models.json": JSON.stringify({
+      providers: { local: { ...local, models: [{ id: "small" }] }, ...providers },
+    }),
+    "settings.json": JSON.stringify({
+      defaultProvider: "local",
+      defaultModel: "small",
+      quietStartup: true,
+    }),
   });
-  if (copied) cpSync(join(ROOT, "dist/pi"), join(agent, "extensions/frontier"), { recursive: true });
+  if (copied)
+    cpSync(join(ROOT, "dist/pi"), join(agent, "extensions/frontier"), { recursive: true });
   user.env.PI_OFFLINE = "1";
   const pi = (args, more?) => user.run(join(user.bin, "pi"), args, more);
   return Object.assign(user, {
@@ -29,10 +36,15 @@ export function makePiUser(context, line, { model, providers = {}, copied = true
       const { stdout, stderr, exitCode } = await pi(["--mode", "json", ...flags, "-p", text]);
       if (exitCode !== 0) throw new Error(`pi failed: ${stderr}`);
       const events = stdout.split("\n").flatMap((event) => (event ? [JSON.parse(event)] : []));
-      const messages = events.filter(({ type }) => type === "message_end").map(({ message }) => message);
+      const messages = events
+        .filter(({ type }) => type === "message_end")
+        .map(({ message }) => message);
       const results = messages
         .filter(({ role }) => role === "toolResult")
-        .map(({ content, isError }) => ({ text: content.map((part) => part.text).join("\n"), isError }));
+        .map(({ content, isError }) => ({
+          text: content.map((part) => part.text).join("\n"),
+          isError,
+        }));
       return { messages, results, stderr };
     },
   });
@@ -46,13 +58,33 @@ export function serveSession(steps, worker = () => "The port is 8080.") {
 
 /** Starts pi in an 80-column terminal, on a tmux server of its own that ends with the test. */
 export async function openTerminal(context, user, ...flags) {
-  const server = ["-u", "-L", `frontier-${randomUUID().slice(0, 8)}`, "-f", join(user.home, "tmux.conf")];
-  const tmux = (...args) => user.run(need(context, "tmux"), [...server, ...args], { env: { TERM: "xterm-256color" } });
-  writeFiles(user.home, { "tmux.conf": "set -gq extended-keys on\nset -gq extended-keys-format csi-u\n" });
+  const server = [
+    "-u",
+    "-L",
+    `frontier-${randomUUID().slice(0, 8)}`,
+    "-f",
+    join(user.home, "tmux.conf"),
+  ];
+  const tmux = (...args) =>
+    user.run(need(context, "tmux"), [...server, ...args], { env: { TERM: "xterm-256color" } });
+  writeFiles(user.home, {
+    "tmux.conf": "set -gq extended-keys on\nset -gq extended-keys-format csi-u\n",
+  });
   // pi warns at its start about these two, which no test uses.
   for (const name of ["fd", "rg"])
     if (!existsSync(join(user.bin, name))) symlinkSync(need(context, "true"), join(user.bin, name));
-  await tmux("new-session", "-d", "-x", "80", "-y", "60", "env", "TERM=xterm-256color", join(user.bin, "pi"), ...flags);
+  await tmux(
+    "new-session",
+    "-d",
+    "-x",
+    "80",
+    "-y",
+    "60",
+    "env",
+    "TERM=xterm-256color",
+    join(user.bin, "pi"),
+    ...flags,
+  );
   const { stdout: pid } = await tmux("display-message", "-p", "#{pane_pid}");
   onTestFinished(async () => {
     await tmux("kill-server");

@@ -1,6 +1,13 @@
 // Small real projects, with their dependencies installed.
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  symlinkSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { makeRepository, writeFiles } from "./folders.ts";
 import { need, ROOT } from "./programs.ts";
@@ -20,7 +27,9 @@ export function vitestProject() {
     if (existsSync(target) || !existsSync(join(installed, name))) return;
     mkdirSync(dirname(target), { recursive: true });
     execFileSync("cp", ["-R", join(installed, name), target]);
-    const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(target, "package.json"), "utf8"));
+    const { dependencies, optionalDependencies } = JSON.parse(
+      readFileSync(join(target, "package.json"), "utf8"),
+    );
     Object.keys({ ...dependencies, ...optionalDependencies }).forEach(copyPackage);
   };
   copyPackage("vitest");
@@ -59,11 +68,16 @@ export function npmWorkspace() {
     "package.json": '{ "workspaces": ["packages/*"] }',
     "packages/lib/package.json": '{ "name": "@our/lib", "version": "1.0.0" }',
     "packages/lib/index.js": 'module.exports = { value: "old" };',
-    "packages/app/package.json": '{ "name": "app", "version": "1.0.0", "dependencies": { "@our/lib": "*" } }',
+    "packages/app/package.json":
+      '{ "name": "app", "version": "1.0.0", "dependencies": { "@our/lib": "*" } }',
   });
-  execFileSync("npm", ["install", "--offline", "--no-audit", "--no-update-notifier", "--no-package-lock"], {
-    cwd: workspace,
-  });
+  execFileSync(
+    "npm",
+    ["install", "--offline", "--no-audit", "--no-update-notifier", "--no-package-lock"],
+    {
+      cwd: workspace,
+    },
+  );
   writeFiles(workspace, {
     "node_modules/plugin/index.js": 'module.exports = require("@our/lib");',
     "packages/app/node_modules/nested/index.js": 'module.exports = "nested";',

@@ -66,7 +66,11 @@ export async function startScriptedServer(
     if (raw === undefined) return;
     const path = request.url?.split("?")[0] ?? "";
     const route = routes[path];
-    if (route || !/\/(chat\/completions|responses|messages)$/.test(path) || !raw.includes('"model"')) {
+    if (
+      route ||
+      !/\/(chat\/completions|responses|messages)$/.test(path) ||
+      !raw.includes('"model"')
+    ) {
       state.probes.push({ path, headers: request.headers });
       const step =
         typeof route === "function"
@@ -77,13 +81,19 @@ export async function startScriptedServer(
     const seen = describe(path, request.headers, raw);
     state.requests.push(seen);
     state.mostInFlight = Math.max(state.mostInFlight, ++state.inFlight);
-    const step = Array.isArray(script) ? script[Math.min(seen.turn, script.length - 1)] : await script(seen);
+    const step = Array.isArray(script)
+      ? script[Math.min(seen.turn, script.length - 1)]
+      : await script(seen);
     state.inFlight--;
     respond(response, step ?? "", seen);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return Object.assign(state, { origin, baseUrl: `${origin}/v1`, close: () => server.close().closeAllConnections() });
+  return Object.assign(state, {
+    origin,
+    baseUrl: `${origin}/v1`,
+    close: () => server.close().closeAllConnections(),
+  });
 }
 
 /** A step that calls one tool. */
@@ -98,12 +108,15 @@ function describe(path: string, headers: IncomingHttpHeaders, raw: string): Seen
   const body: Seen["body"] = JSON.parse(raw);
   const messages = [body.messages ?? body.input ?? []].flat();
   const flatten = (value: unknown): string =>
-    Array.isArray(value) ? value.map((part) => flatten(part.text ?? part.content)).join("\n") : `${value ?? ""}`;
+    Array.isArray(value)
+      ? value.map((part) => flatten(part.text ?? part.content)).join("\n")
+      : `${value ?? ""}`;
   const last = messages.findLast(({ role }) => role !== "system");
   return {
     ...{ path, headers, raw, body },
     tools: (body.tools ?? []).map((tool) => tool.function?.name ?? tool.name ?? ""),
-    turn: messages.filter(({ role, type }) => role === "assistant" || type === "function_call").length,
+    turn: messages.filter(({ role, type }) => role === "assistant" || type === "function_call")
+      .length,
     last: flatten(last?.content ?? last?.output),
   };
 }
@@ -115,7 +128,10 @@ function respond(response: ServerResponse, step: Step, seen: Seen): void {
     response.end(typeof step.body === "string" ? step.body : JSON.stringify(step.body));
   } else {
     const said = typeof step === "string" ? { text: step } : step;
-    const usage = { input: Math.ceil(seen.raw.length / 4), output: Math.ceil(JSON.stringify(said).length / 4) };
+    const usage = {
+      input: Math.ceil(seen.raw.length / 4),
+      output: Math.ceil(JSON.stringify(said).length / 4),
+    };
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(toEvents(seen.path, { model: seen.body.model, usage, ...said }).join(""));
   }

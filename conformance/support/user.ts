@@ -1,5 +1,13 @@
 // A person with a home, a workspace and a terminal of their own.
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
@@ -13,7 +21,11 @@ export const CLI = join(ROOT, "dist/frontier.mjs");
 export const WORKERS = {
   reader: { harness: "reader", programs: [], shell: (command) => ["run", { command }] },
   "pi 0.73": { harness: "pi", programs: ["pi 0.73"], shell: (command) => ["bash", { command }] },
-  "pi 1.11": { harness: "pi", programs: ["pi 1.11", "node 24"], shell: (command) => ["bash", { command }] },
+  "pi 1.11": {
+    harness: "pi",
+    programs: ["pi 1.11", "node 24"],
+    shell: (command) => ["bash", { command }],
+  },
   codex: { harness: "codex", programs: ["codex"], shell: (cmd) => ["exec_command", { cmd }] },
 };
 
@@ -42,7 +54,9 @@ export function makeUser({
     OPENAI_API_KEY: "dummy-openai-key",
     OPENAI_BASE_URL: advisor.baseUrl,
   };
-  const PATH = [bin, dirname(process.execPath), "/usr/local/bin", "/usr/bin", "/bin"].join(delimiter);
+  const PATH = [bin, dirname(process.execPath), "/usr/local/bin", "/usr/bin", "/bin"].join(
+    delimiter,
+  );
   const user = {
     home,
     bin,
@@ -80,13 +94,18 @@ export function makeUser({
     frontier: (args, options?) => user.run(process.execPath, [CLI, ...args], options),
     /** Runs a command with `--json`, and gives its output with the exit code added. */
     async json([command, ...args], options?) {
-      const { stdout, stderr, exitCode } = await user.frontier([command, "--json", ...args], options);
+      const { stdout, stderr, exitCode } = await user.frontier(
+        [command, "--json", ...args],
+        options,
+      );
       if (!stdout) throw new Error(`frontier ${command} printed no JSON: ${stderr}`);
       return { ...JSON.parse(stdout), exitCode };
     },
     ledger() {
       const folder = join(state, "ledger");
-      const days = existsSync(folder) ? readdirSync(folder).map((day) => readFileSync(join(folder, day), "utf8")) : [];
+      const days = existsSync(folder)
+        ? readdirSync(folder).map((day) => readFileSync(join(folder, day), "utf8"))
+        : [];
       return days
         .join("")
         .split("\n")

@@ -33,7 +33,13 @@ export function toEvents(path: string, said: Said): string[] {
     };
     const items = [
       ...(text ? [message] : []),
-      ...calls.map(({ id, json, ...rest }) => ({ type: "function_call", id, call_id: id, arguments: json, ...rest })),
+      ...calls.map(({ id, json, ...rest }) => ({
+        type: "function_call",
+        id,
+        call_id: id,
+        arguments: json,
+        ...rest,
+      })),
     ];
     return named([
       ...items.map((item) => ({ type: "response.output_item.done", item })),
@@ -73,7 +79,11 @@ export function toEvents(path: string, said: Said): string[] {
         { type: "content_block_delta", index, delta },
         { type: "content_block_stop", index },
       ]),
-      { type: "message_delta", delta: { stop_reason }, usage: { input_tokens: null, output_tokens: usage?.output } },
+      {
+        type: "message_delta",
+        delta: { stop_reason },
+        usage: { input_tokens: null, output_tokens: usage?.output },
+      },
       { type: "message_stop" },
     ]);
   }
@@ -86,10 +96,25 @@ export function toEvents(path: string, said: Said): string[] {
   const chunks = [
     {
       choices: [
-        { index: 0, delta: { role: "assistant", content: text ?? "", ...(calls.length > 0 && { tool_calls }) } },
+        {
+          index: 0,
+          delta: {
+            role: "assistant",
+            content: text ?? "",
+            ...(calls.length > 0 && { tool_calls }),
+          },
+        },
       ],
     },
-    { choices: [{ index: 0, delta: {}, finish_reason: finish ?? (calls.length > 0 ? "tool_calls" : "stop") }] },
+    {
+      choices: [
+        {
+          index: 0,
+          delta: {},
+          finish_reason: finish ?? (calls.length > 0 ? "tool_calls" : "stop"),
+        },
+      ],
+    },
     ...(usage
       ? [
           {
@@ -105,7 +130,8 @@ export function toEvents(path: string, said: Said): string[] {
   ];
   return [
     ...chunks.map(
-      (chunk) => `data: ${JSON.stringify({ id: "c", object: "chat.completion.chunk", model, ...chunk })}\n\n`,
+      (chunk) =>
+        `data: ${JSON.stringify({ id: "c", object: "chat.completion.chunk", model, ...chunk })}\n\n`,
     ),
     "data: [DONE]\n\n",
   ];

@@ -18,11 +18,20 @@ export function testOn(names, title, body, timeoutMs?) {
 }
 
 /** `script` is the backend's. The workspace is a repository of `files`, unless one is given. */
-export async function setUp(context, name, script, { files = { "a.txt": "one\n" }, server = {}, ...options } = {}) {
+export async function setUp(
+  context,
+  name,
+  script,
+  { files = { "a.txt": "one\n" }, server = {}, ...options } = {},
+) {
   need(context, "bwrap");
   const { harness, programs } = WORKERS[name];
   const backend = await serve(script, server);
-  const user = makeUser({ backend, ...options, workspace: options.workspace ?? makeRepository(files) });
+  const user = makeUser({
+    backend,
+    ...options,
+    workspace: options.workspace ?? makeRepository(files),
+  });
   user.install(context, ...programs);
   // The one kind of variable that reaches a worker and its commands too.
   user.env.LC_TEST = basename(user.home);
@@ -92,7 +101,8 @@ function listProcesses(markers) {
   return readdirSync("/proc").flatMap((pid) => {
     try {
       const environment = readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
-      if (!environment.some((entry) => markers.some((marker) => entry.startsWith(marker)))) return [];
+      if (!environment.some((entry) => markers.some((marker) => entry.startsWith(marker))))
+        return [];
       const command = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim();
       return [{ pid: Number(pid), command, environment, cwd: readlinkSync(`/proc/${pid}/cwd`) }];
     } catch {

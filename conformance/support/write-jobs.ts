@@ -24,7 +24,9 @@ export function readTree(root, folder = "") {
     const stat = lstatSync(join(root, path));
     if (stat.isDirectory()) return readTree(root, path);
     if (stat.isSymbolicLink()) return { [path]: `link to ${readlinkSync(join(root, path))}` };
-    return { [path]: (stat.mode & 0o100 ? "executable " : "") + readFileSync(join(root, path), "latin1") };
+    return {
+      [path]: (stat.mode & 0o100 ? "executable " : "") + readFileSync(join(root, path), "latin1"),
+    };
   });
   return Object.assign({}, ...trees);
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { pause } from "../../attachments/text.ts";
-import { sha256 } from "../../hash.ts";
+import { sha256 } from "../../base/hash.ts";
+import { pause } from "../../files/text.ts";
 import { parseRules } from "./obligations.ts";
 import { readSource } from "./sources.ts";
 
@@ -44,13 +44,22 @@ export async function scanFiles(target: string, paths: string[], rulesSha256: st
       unscored[reason] = (unscored[reason] ?? 0) + 1;
     }
   }
-  return { hits, coverage: { scored_files: count, scored_sha256: digest.digest("hex"), unscored_files: unscored } };
+  return {
+    hits,
+    coverage: {
+      scored_files: count,
+      scored_sha256: digest.digest("hex"),
+      unscored_files: unscored,
+    },
+  };
 }
 
 /** One pattern finds the few lines that hold the longest literal of any term. Only those meet the terms themselves. */
 function createSearch(hits: Hits): (path: string, code: string) => void {
   const rows = parseRules().map((rule) => [rule.PASS, rule.PARTIAL].flat(3));
-  const terms = [...new Set([...rows.flat(), ...["machine", "orchestrator"].flatMap(declarationsOf)])].map(compileTerm);
+  const terms = [
+    ...new Set([...rows.flat(), ...["machine", "orchestrator"].flatMap(declarationsOf)]),
+  ].map(compileTerm);
   const anchors = new RegExp(terms.map((term) => term.anchor).join("|"), "gi");
   return (path, code) => {
     anchors.lastIndex = 0;
@@ -60,7 +69,8 @@ function createSearch(hits: Hits): (path: string, code: string) => void {
       const text = code.slice(start, anchors.lastIndex).trim();
       if (!terms.some((term) => !hits.has(term.name) && term.matches(text))) continue;
       const found = terms.filter((term) => term.matches(text)).map((term) => term.name);
-      if (rows.filter((row) => row.some((name) => found.includes(name))).length > MAX_ROWS_PER_LINE) continue;
+      if (rows.filter((row) => row.some((name) => found.includes(name))).length > MAX_ROWS_PER_LINE)
+        continue;
       const hit = { path, line: code.slice(0, start).split("\n").length, text };
       for (const name of found) if (!hits.has(name)) hits.set(name, hit);
     }

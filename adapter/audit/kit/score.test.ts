@@ -11,21 +11,32 @@ const WORDS = parseRules().flatMap((rule) => [rule.PASS, rule.PARTIAL].flat(3).m
 const LINES = WORDS.join("\n");
 
 async function score(files, shape = "auto") {
-  const { hits } = await scanFiles(makeFolder(files), Object.keys(files), lock.files["kit/rules.ts"].source_sha256);
+  const { hits } = await scanFiles(
+    makeFolder(files),
+    Object.keys(files),
+    lock.files["kit/rules.ts"].source_sha256,
+  );
   return scoreHits(hits, shape, "name", ".");
 }
 const leads = ({ rows }) =>
   rows.filter((row) => /^P/.test(row.status)).map((row) => `${row.status} ${row.obligation.id}`);
 
-test.for(["machine", "orchestrator"])("every term as code takes a %s to L2 and no further", async (shape) => {
-  const result = await score({ "a.ts": LINES }, shape);
-  expect([result.rows.length, result.not_run.length, result.vnext.length]).toEqual([29, 6, 5]);
-  expect(leads(result).filter((lead) => lead.startsWith("PASS"))).toHaveLength(22);
-  expect(result.static_candidate_level_name).toMatch(new RegExp(`^${shape}-L2 Instrumented$`, "i"));
-  expect(result.blockers.map((row) => row.obligation.id)).toEqual(["ops_nonbypass"]);
-  expect(result.tally.L3).toEqual({ PASS: 16, PARTIAL: 1, FAIL: 0, NOT_RUN: 4 });
-  expect(result.notices.join(" ")).toMatch(/lead, and certifies nothing.*L3 and above need checks that are executed/);
-});
+test.for(["machine", "orchestrator"])(
+  "every term as code takes a %s to L2 and no further",
+  async (shape) => {
+    const result = await score({ "a.ts": LINES }, shape);
+    expect([result.rows.length, result.not_run.length, result.vnext.length]).toEqual([29, 6, 5]);
+    expect(leads(result).filter((lead) => lead.startsWith("PASS"))).toHaveLength(22);
+    expect(result.static_candidate_level_name).toMatch(
+      new RegExp(`^${shape}-L2 Instrumented$`, "i"),
+    );
+    expect(result.blockers.map((row) => row.obligation.id)).toEqual(["ops_nonbypass"]);
+    expect(result.tally.L3).toEqual({ PASS: 16, PARTIAL: 1, FAIL: 0, NOT_RUN: 4 });
+    expect(result.notices.join(" ")).toMatch(
+      /lead, and certifies nothing.*L3 and above need checks that are executed/,
+    );
+  },
+);
 
 test.for([
   ["trailing comments", "a.ts", WORDS.map((word) => `x(); // ${word}`).join("\n")],
@@ -65,18 +76,29 @@ test.for([
 
 test("the shape comes from a declaration, else from the keystones", async () => {
   const both = { "a.py": "while True:\n  journal" };
-  expect(await score(both)).toMatchObject({ ambiguous: true, static_candidate_level: null, blockers: [] });
-  expect(await score({ "a.py": "journal" })).toMatchObject({ static_candidate_level_name: "Orchestrator-L1 Declared" });
+  expect(await score(both)).toMatchObject({
+    ambiguous: true,
+    static_candidate_level: null,
+    blockers: [],
+  });
+  expect(await score({ "a.py": "journal" })).toMatchObject({
+    static_candidate_level_name: "Orchestrator-L1 Declared",
+  });
   const declared = await score({ ...both, "a.json": '{"deployment_shape": "orchestrator"}' });
   expect(declared).toMatchObject({ ambiguous: false, detected_shape: "orchestrator" });
   const forced = await score({ "a.py": "while True:" }, "orchestrator");
-  expect(forced).toMatchObject({ detected_shape: null, static_candidate_level_name: "NOT AN ORCHESTRATOR" });
+  expect(forced).toMatchObject({
+    detected_shape: null,
+    static_candidate_level_name: "NOT AN ORCHESTRATOR",
+  });
 });
 
 test("a citation is the first in sorted order, however the file was saved", async () => {
   const text = "/* one\r\ntwo */\r\n  while (true) {\r\n";
   for (const saved of [text, `\uFEFF${text}`, Buffer.from(`\uFEFF${text}`, "utf16le")]) {
     const { rows } = await score({ "z.ts": "while (true) z()", "a.ts": saved });
-    expect(rows.find((row) => row.obligation.id === "box2_driver").evidence).toBe("a.ts:3: while (true) {");
+    expect(rows.find((row) => row.obligation.id === "box2_driver").evidence).toBe(
+      "a.ts:3: while (true) {",
+    );
   }
 });

@@ -1,12 +1,19 @@
 import type { Row, Score } from "../../../schemas/evidence.ts";
-import { printableLine } from "../../receipts/printable.ts";
+import { printableLine } from "../../base/format.ts";
 import { redact } from "../../secrets/redact.ts";
 import { parseRules, type Rule } from "./obligations.ts";
 import { declarationsOf, type Hits } from "./scan.ts";
 
 type Shape = Score["shape"];
 
-const LEVELS = ["Look-Alike", "Declared", "Instrumented", "Enforced", "Receipted", "Trusted Autonomy"];
+const LEVELS = [
+  "Look-Alike",
+  "Declared",
+  "Instrumented",
+  "Enforced",
+  "Receipted",
+  "Trusted Autonomy",
+];
 const SHAPES = {
   machine: { title: "Machine", refusal: "NOT A MACHINE DEPLOYMENT" },
   orchestrator: { title: "Orchestrator", refusal: "NOT AN ORCHESTRATOR" },
@@ -18,12 +25,20 @@ const NOTICES = [
 ];
 
 /** Turns the hits into The Machine's score. */
-export async function scoreHits(hits: Hits, asked: Shape | "auto", deployment: string, root: string): Promise<Score> {
+export async function scoreHits(
+  hits: Hits,
+  asked: Shape | "auto",
+  deployment: string,
+  root: string,
+): Promise<Score> {
   const all = await Promise.all(parseRules().map((rule) => judge(rule, hits)));
-  const hasKeystone = (shape: Shape) => all.some((row) => row.obligation.shape === shape && row.status !== "FAIL");
+  const hasKeystone = (shape: Shape) =>
+    all.some((row) => row.obligation.shape === shape && row.status !== "FAIL");
   const shapes = ["orchestrator", "machine"] as const;
   const chosen =
-    asked === "auto" ? shapes.find((shape) => declarationsOf(shape).some((term) => hits.has(term))) : asked;
+    asked === "auto"
+      ? shapes.find((shape) => declarationsOf(shape).some((term) => hits.has(term)))
+      : asked;
   const ambiguous = !chosen && shapes.every(hasKeystone);
   const shape = chosen ?? (hasKeystone("orchestrator") && !ambiguous ? "orchestrator" : "machine");
   const rows = all.filter((row) => ["any", shape].includes(row.obligation.shape));
@@ -31,8 +46,14 @@ export async function scoreHits(hits: Hits, asked: Shape | "auto", deployment: s
   const next = Math.min(...unmet.map((row) => row.obligation.level));
   const nameOf = (level: number) => `${SHAPES[shape].title}-L${level} ${LEVELS[level]}`;
   const refusal = ambiguous
-    ? { name: "AMBIGUOUS DEPLOYMENT SHAPE", reason: "Both shapes have a keystone. Choose one with --shape." }
-    : !hasKeystone(shape) && { name: SHAPES[shape].refusal, reason: `Nothing suggests the ${shape}'s keystone.` };
+    ? {
+        name: "AMBIGUOUS DEPLOYMENT SHAPE",
+        reason: "Both shapes have a keystone. Choose one with --shape.",
+      }
+    : !hasKeystone(shape) && {
+        name: SHAPES[shape].refusal,
+        reason: `Nothing suggests the ${shape}'s keystone.`,
+      };
   return {
     schema_version: "the-machine.conformance.score.v1",
     kit_version: "v0",
@@ -62,13 +83,22 @@ export async function scoreHits(hits: Hits, asked: Shape | "auto", deployment: s
 
 async function judge(rule: Rule, hits: Hits): Promise<Row> {
   const { obligation } = rule;
-  if (obligation.kind === "chaos") return { status: "NOT_RUN", evidence: "Needs a running deployment.", obligation };
+  if (obligation.kind === "chaos")
+    return { status: "NOT_RUN", evidence: "Needs a running deployment.", obligation };
   for (const status of ["PASS", "PARTIAL"] as const) {
     for (const groups of rule[status]) {
-      const found = groups.flatMap((terms) => terms.flatMap((term) => hits.get(term) ?? []).slice(0, 1));
+      const found = groups.flatMap((terms) =>
+        terms.flatMap((term) => hits.get(term) ?? []).slice(0, 1),
+      );
       if (found.length < groups.length) continue;
-      const citations = [...new Set(found)].map(async (hit) => `${hit.path}:${hit.line}: ${await quote(hit.text)}`);
-      return { status, evidence: printableLine((await Promise.all(citations)).join(" AND ")), obligation };
+      const citations = [...new Set(found)].map(
+        async (hit) => `${hit.path}:${hit.line}: ${await quote(hit.text)}`,
+      );
+      return {
+        status,
+        evidence: printableLine((await Promise.all(citations)).join(" AND ")),
+        obligation,
+      };
     }
   }
   return { status: "FAIL", evidence: "No lead.", obligation };
@@ -77,7 +107,9 @@ async function judge(rule: Rule, hits: Hits): Promise<Row> {
 /** Redacts before cutting, as half a secret is not recognised. A citation can spare any long token, secret or not. */
 async function quote(line: string): Promise<string> {
   const { text } = await redact(line);
-  const masked = text.replace(/[\w+/=-]{24,}/g, (token) => (/\d.*\d.*\d/.test(token.slice(0, 90)) ? "…" : token));
+  const masked = text.replace(/[\w+/=-]{24,}/g, (token) =>
+    /\d.*\d.*\d/.test(token.slice(0, 90)) ? "…" : token,
+  );
   return [...masked].slice(0, 90).join("");
 }
 

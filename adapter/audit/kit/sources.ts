@@ -1,8 +1,8 @@
 import { lstatSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, extname, join } from "node:path";
-import { decodeText } from "../../attachments/text.ts";
+import { decodeText } from "../../base/decode.ts";
+import { unlessMissing } from "../../base/disk.ts";
 import { isSecretFile } from "../../secrets/secret-files.ts";
-import { unlessMissing } from "../../state/files.ts";
 import { type Language, stripComments } from "./comments.ts";
 
 const MAX_BYTES = 600_000;
@@ -24,20 +24,27 @@ export type Source = { code: string; bytes: Buffer; mode: string } | { skipped: 
 
 /** Reads `path`, which is relative to the real folder `target`. No link is followed. */
 export function readSource(target: string, path: string): Source {
-  const skipped = isSecretFile(path) ? "secret" : SET_APART.find(([, pattern]) => pattern.test(path))?.[0];
+  const skipped = isSecretFile(path)
+    ? "secret"
+    : SET_APART.find(([, pattern]) => pattern.test(path))?.[0];
   if (skipped) return { skipped };
   const extension = extname(path).toLowerCase();
   if (extension && !languageOf(extension)) return { skipped: "not source" };
   const file = join(target, path);
   const stats = unlessMissing(() => lstatSync(file));
-  if (!stats?.isFile() || realpathSync.native(dirname(file)) !== dirname(file)) return { skipped: "not a plain file" };
+  if (!stats?.isFile() || realpathSync.native(dirname(file)) !== dirname(file))
+    return { skipped: "not a plain file" };
   if (stats.size > MAX_BYTES) return { skipped: "too large" };
   const bytes = readFileSync(file);
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   const language = languageOf(extension || (/^#!.*/.exec(text)?.[0] ?? ""));
   if (!language) return { skipped: "not source" };
   if (text.includes('"kty"') && /"d"\s*:\s*"[\w-]{40}/.test(text)) return { skipped: "secret" };
-  return { code: stripComments(text, language), bytes, mode: stats.mode & 0o100 ? "100755" : "100644" };
+  return {
+    code: stripComments(text, language),
+    bytes,
+    mode: stats.mode & 0o100 ? "100755" : "100644",
+  };
 }
 
 function languageOf(extensionOrShebang: string): Language | undefined {

@@ -7,7 +7,8 @@ import { getPackage } from "./package.mjs";
 import { standIn } from "./stand-in.mjs";
 
 const [command = "help", ...args] = process.argv.slice(2);
-const program = command === "hook" ? "hook.mjs" : command === "audit" ? "frontier-audit.mjs" : undefined;
+const program =
+  command === "hook" ? "hook.mjs" : command === "audit" ? "frontier-audit.mjs" : undefined;
 
 try {
   if (command === "mcp") await standIn(args);
@@ -30,7 +31,8 @@ function modernise(given) {
   const isPacked = given.length === 1 && /^(status|result|cancel|setup)$/.test(command);
   const words = isPacked ? (given.join().match(/\S+/g) ?? []) : given;
   return words.flatMap((word, at) => {
-    const [, flag = "", value] = /^(--(?:write|background|json|apply|apply-codex))=(true|false)$/.exec(word) ?? [];
+    const [, flag = "", value] =
+      /^(--(?:write|background|json|apply|apply-codex))=(true|false)$/.exec(word) ?? [];
     return !flag || words.slice(0, at).includes("--") ? word : value === "true" ? flag : [];
   });
 }

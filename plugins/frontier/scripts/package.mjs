@@ -1,7 +1,17 @@
 // Finds or builds the package. A build is made apart and renamed into place, so nobody ever runs half of one.
 import { execFile } from "node:child_process";
 import { hash } from "node:crypto";
-import { cpSync, existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rm, rmSync, statSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rm,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -16,7 +26,11 @@ export async function getPackage() {
   const source = findSource();
   if (source.folder && holds(source.folder, "dist/frontier.mjs")) return source.folder;
   const key = hash("sha256", `${source.folder ?? source.ref} ${source.url}`).slice(0, 8);
-  const home = resolve(process.env.FRONTIER_HOME || join(homedir(), ".frontier"), "packages", `${version}-${key}`);
+  const home = resolve(
+    process.env.FRONTIER_HOME || join(homedir(), ".frontier"),
+    "packages",
+    `${version}-${key}`,
+  );
   if (existsSync(home)) return home;
   const draft = `${home}.draft-${process.pid}`;
   mkdirSync(dirname(home), { recursive: true, mode: 0o700 });
@@ -26,8 +40,10 @@ export async function getPackage() {
     renameSync(draft, home);
   } catch (error) {
     const cause = /** @type {Error} */ (error).message.trim().slice(0, 1500);
-    const next = "It needs git, npm and a network. Retry, or set FRONTIER_SOURCE to Frontier's folder or git URL.";
-    if (!existsSync(home)) throw new Error(`Frontier ${version} could not be installed. ${cause}\n${next}`);
+    const next =
+      "It needs git, npm and a network. Retry, or set FRONTIER_SOURCE to Frontier's folder or git URL.";
+    if (!existsSync(home))
+      throw new Error(`Frontier ${version} could not be installed. ${cause}\n${next}`);
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }
@@ -42,24 +58,49 @@ async function build({ folder, url, ref }, draft) {
     const env = { ...process.env, GIT_TERMINAL_PROMPT: "0" };
     // npm is a batch file on Windows. Its arguments here are constants.
     const shell = program === "npm" && process.platform === "win32";
-    const running = promisify(execFile)(program, args, { cwd: draft, env, shell, timeout: PATIENCE_MS });
+    const running = promisify(execFile)(program, args, {
+      cwd: draft,
+      env,
+      shell,
+      timeout: PATIENCE_MS,
+    });
     process.once("exit", () => running.child.kill());
     return (await running).stdout.trim();
   };
   if (folder && holds(folder, "scripts/build.mjs")) {
-    const filter = (/** @type {string} */ path) => !/^(\.git|node_modules|\.env.*)$/.test(basename(path));
+    const filter = (/** @type {string} */ path) =>
+      !/^(\.git|node_modules|\.env.*)$/.test(basename(path));
     cpSync(realpathSync(folder), draft, { recursive: true, filter });
   } else if (url) {
     await run("git", "clone", "--quiet", "--", url, ".");
     if (ref) await run("git", "checkout", "--quiet", ref, "--");
     // A marketplace can be ahead of the installed plugin. Then take the commit before the version changed.
-    const bump = await run("git", "log", "-1", "--format=%H", `-S"version": "${version}"`, "--", "package.json");
-    if (bump && readVersion(draft) !== version) await run("git", "checkout", "--quiet", `${bump}~`, "--");
+    const bump = await run(
+      "git",
+      "log",
+      "-1",
+      "--format=%H",
+      `-S"version": "${version}"`,
+      "--",
+      "package.json",
+    );
+    if (bump && readVersion(draft) !== version)
+      await run("git", "checkout", "--quiet", `${bump}~`, "--");
   }
-  if (!holds(draft, "scripts/build.mjs")) throw new Error(`${folder ?? url} lacks that version: reinstall the plugin.`);
-  await run("npm", "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline");
+  if (!holds(draft, "scripts/build.mjs"))
+    throw new Error(`${folder ?? url} lacks that version: reinstall the plugin.`);
+  await run(
+    "npm",
+    "ci",
+    "--omit=dev",
+    "--ignore-scripts",
+    "--no-audit",
+    "--no-fund",
+    "--prefer-offline",
+  );
   await run(process.execPath, "scripts/build.mjs");
-  for (const name of ["node_modules", ".git"]) rmSync(join(draft, name), { recursive: true, force: true });
+  for (const name of ["node_modules", ".git"])
+    rmSync(join(draft, name), { recursive: true, force: true });
 }
 
 /** Whether a live process has a draft. Those of killed ones are removed. @param {string} home */
@@ -68,7 +109,8 @@ function isBeingBuilt(home) {
   return paths.some((path) => {
     if (!path.startsWith(`${home}.draft-`)) return false;
     try {
-      if (Date.now() - statSync(path).mtimeMs < PATIENCE_MS) return process.kill(Number(path.split("-").at(-1)), 0);
+      if (Date.now() - statSync(path).mtimeMs < PATIENCE_MS)
+        return process.kill(Number(path.split("-").at(-1)), 0);
     } catch {
       // The draft has just gone, or its builder has.
     }

@@ -21,7 +21,11 @@ export function findSource() {
   if (!existsSync(join(folder, ".git"))) return { folder };
   /** @param {string[]} args */
   const ask = (...args) => spawnSync("git", args, { cwd: folder, encoding: "utf8" }).stdout?.trim();
-  return { folder, url: ask("config", "remote.origin.url") || folder, ref: ask("rev-parse", "HEAD") };
+  return {
+    folder,
+    url: ask("config", "remote.origin.url") || folder,
+    ref: ask("rev-parse", "HEAD"),
+  };
 }
 
 /**
@@ -36,7 +40,8 @@ export function readVersion(folder) {
 /** Both hosts copy a plugin to `<home>/plugins/cache/<marketplace>/<plugin>/<version>`. */
 function findMarketplace() {
   const [name, home] = [basename(resolve(PLUGIN, "../..")), resolve(PLUGIN, "../../../../..")];
-  const inClaude = JSON.parse(readText(PLUGIN, "../../../../known_marketplaces.json") || "{}")[name]?.installLocation;
+  const inClaude = JSON.parse(readText(PLUGIN, "../../../../known_marketplaces.json") || "{}")[name]
+    ?.installLocation;
   const table =
     readText(home, "config.toml")
       .split(`[marketplaces.${name}]`)[1]

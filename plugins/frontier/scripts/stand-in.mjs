@@ -21,20 +21,25 @@ export async function standIn(args) {
   const early = getPackage().catch(() => {});
   for await (const line of readLines(process.stdin)) {
     const { id, method, params } = parseMessage(line);
-    const reply = (/** @type {object} */ answer) => console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+    const reply = (/** @type {object} */ answer) =>
+      console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
     if (method === "initialize") {
       handshake.push(JSON.stringify({ jsonrpc: "2.0", id: REPLAYED, method, params }));
-      const protocolVersion = PROTOCOLS.find((known) => known === params.protocolVersion) ?? PROTOCOLS[0];
+      const protocolVersion =
+        PROTOCOLS.find((known) => known === params.protocolVersion) ?? PROTOCOLS[0];
       reply({ result: { ...greeting, protocolVersion } });
     } else if (method === "notifications/initialized") handshake.push(line);
-    else if (method === "tools/list" || method === "ping") reply({ result: method === "ping" ? {} : { tools } });
+    else if (method === "tools/list" || method === "ping")
+      reply({ result: method === "ping" ? {} : { tools } });
     else if (method === "tools/call" || !method || id === undefined) {
-      if (method === "tools/call") server ??= early.then(getPackage).then((at) => start(at, args, handshake));
+      if (method === "tools/call")
+        server ??= early.then(getPackage).then((at) => start(at, args, handshake));
       server?.then(
         (input) => input.write(`${line}\n`),
         ({ message: text }) => {
           server = undefined;
-          if (method === "tools/call") reply({ result: { content: [{ type: "text", text }], isError: true } });
+          if (method === "tools/call")
+            reply({ result: { content: [{ type: "text", text }], isError: true } });
         },
       );
     } else reply({ error: { code: -32601, message: "Method not found" } });

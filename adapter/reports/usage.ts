@@ -1,0 +1,132 @@
+import type { LedgerEntry, Side } from "../../schemas/ledger-entry.ts";
+import { type Host, isNamedSession } from "../base/host.ts";
+import { findWorkspace } from "../base/root.ts";
+import { loadConfig, loadUserConfig } from "../config/load.ts";
+import { chargeLostRequests } from "../gate/reserve.ts";
+import { listJobIds, readJobRecord } from "../jobs/store.ts";
+import { dayOf, followDay } from "../ledger/ledger.ts";
+import { readTotals } from "../ledger/totals.ts";
+import { tokensOf } from "../models/prices.ts";
+
+/** Tokens, and the cost of those that have a price. */
+export interface Sum {
+  requests: number;
+  tokens: number;
+  costUsd: number;
+  unpricedTokens: number;
+  estimatedTokens: number;
+}
+
+/** Some entries, summed by side. */
+export interface Split extends Record<Side, Sum> {
+  /** Frontier tokens over all the tokens that Frontier saw. */
+  frontierShare: number;
+  /** Whether a host's own turns are among them. If not, the share is no session's ratio. */
+  hostSeen: boolean;
+}
+
+/** Today at the top level; the rest covers the last seven days. */
+export interface UsageReport extends Split {
+  budget: { usdPerDay: number; spentUsd: number; leftUsd: number; maxShare: number };
+  week: Split;
+  days: ({ day: string } & Split)[];
+  /** Newest first. The calls that named no session are one row, "command line". */
+  sessions: ({ session: string; readTokens: number; returnedTokens: number } & Split)[];
+  models: ({ model: string; side: Side } & Sum)[];
+  refusals: Record<string, number>;
+}
+
+/** Sums the ledger for `frontier usage`. It reads seven files, however long the ledger is. */
+export async function readUsage({ cwd }: Pick<Host, "cwd">): Promise<UsageReport> {
+  // A workspace's file that cannot be used sets no budget, and is reported by the calls that it stops.
+  const { advisor } = await loadConfig(findWorkspace(cwd)).catch(loadUserConfig);
+  const { spentUsd } = readTotals("", await chargeLostRequests());
+  const now = new Date();
+  const dates = [6, 5, 4, 3, 2, 1, 0].map((back) =>
+    dayOf(new Date(now.getFullYear(), now.getMonth(), now.getDate() - back, 12)),
+  );
+  const all = dates.map((day) => followDay(day)());
+  const requests = all.map((entries) => entries.filter(({ outcome }) => outcome !== "refused"));
+  const week = requests.flat();
+  const refused = groupBy(
+    all.flat().filter(({ outcome }) => outcome === "refused"),
+    ({ code }) => `${code}`,
+  );
+  const jobs = listJobIds()
+    .flatMap((id) => readJobRecord(id) ?? [])
+    .filter(({ createdAt }) => dayOf(new Date(createdAt)) >= `${dates[0]}`);
+  const jobsBySession = new Map(groupBy(jobs, sessionName));
+  const sessions = groupBy(week.toReversed(), sessionName).map(([session, entries]) => {
+    const own = jobsBySession.get(session) ?? [];
+    const readTokens = own.reduce((total, { usage }) => total + usage.inputTokens, 0);
+    return {
+      session,
+      ...split(entries),
+      readTokens,
+      returnedTokens: own.reduce((total, job) => total + (job.returnedTokens ?? 0), 0),
+    };
+  });
+  const models = groupBy(week, ({ side, model }) => `${side} ${model}`).map(([, entries]) => ({
+    model: entries[0].model,
+    side: entries[0].side,
+    ...sum(entries),
+  }));
+  return {
+    ...split(requests.at(-1) ?? []),
+    budget: {
+      usdPerDay: advisor.usdPerDay,
+      spentUsd,
+      leftUsd: Math.max(0, advisor.usdPerDay - spentUsd),
+      maxShare: advisor.maxShare,
+    },
+    week: split(week),
+    days: dates.map((day, at) => ({ day, ...split(requests[at] ?? []) })),
+    sessions,
+    models: models.sort((a, b) => b.tokens - a.tokens),
+    refusals: Object.fromEntries(refused.map(([code, entries]) => [code, entries.length])),
+  };
+}
+
+function split(entries: LedgerEntry[]): Split {
+  const of = (wanted: Side) => sum(entries.filter(({ side }) => side === wanted));
+  const [local, frontier, remote] = [of("local"), of("frontier"), of("remote")];
+  const frontierShare = frontier.tokens / (local.tokens + frontier.tokens + remote.tokens || 1);
+  return {
+    local,
+    frontier,
+    remote,
+    frontierShare,
+    hostSeen: entries.some(({ kind }) => kind === "host"),
+  };
+}
+
+function sum(entries: LedgerEntry[]): Sum {
+  const total = {
+    requests: entries.length,
+    tokens: 0,
+    costUsd: 0,
+    unpricedTokens: 0,
+    estimatedTokens: 0,
+  };
+  for (const { usage } of entries) {
+    const tokens = tokensOf(usage);
+    total.tokens += tokens;
+    total.costUsd += usage.costUsd ?? 0;
+    if (usage.costUsd === null) total.unpricedTokens += tokens;
+    if (usage.estimated) total.estimatedTokens += tokens;
+  }
+  return total;
+}
+
+function sessionName({ session }: { session: string }): string {
+  return isNamedSession(session) ? session : "command line";
+}
+
+function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, [T, ...T[]]][] {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return [...groups];
+}

@@ -1,0 +1,55 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { applyEdits } from "./edits.ts";
+
+const edit = (file, ...pairs) =>
+  applyEdits(
+    Buffer.from(file),
+    pairs.map(([oldText, newText]) => ({ oldText, newText })),
+  ).toString();
+
+test("an edit keeps every byte around it, whatever the encoding", () => {
+  const around = fc.uint8Array({ maxLength: 60 });
+  const property = fc.property(around, around, (before, after) => {
+    const file = (port) => Buffer.concat([before, Buffer.from(`port=${port};`), after]);
+    expect(applyEdits(file(80), [{ oldText: "port=80;", newText: "port=8080;" }])).toEqual(
+      file(8080),
+    );
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test("spaces at line ends may be missed, and new lines end as their neighbours do", () => {
+  expect(edit("m² \nà \r\nb\r\nc\n", ["à\nb", "é\n$&"])).toBe("m² \né\r\n$&\r\nc\n");
+  expect(edit("a\r\nb", ["b", "b\nc"], ["a", "b"])).toBe("b\r\nb\r\nc");
+});
+
+test("what cannot be done exactly is refused with the next step", () => {
+  expect(() => edit("a", ["b", "c"])).toThrow('Could not find "b". Read the file');
+  expect(() => edit("a", ["", "c"])).toThrow('Could not find "".');
+  expect(() => edit("a a", ["a", "c"])).toThrow('"a" occurs 2 times. Add the lines around it.');
+  expect(() => edit("abc", ["ab", "x"], ["bc", "y"])).toThrow("Two edits overlap.");
+  expect(() => edit("a", ["a", "a"])).toThrow("That changes nothing.");
+  expect(() => edit(Buffer.from("caf\xe9 a=1", "latin1"), ["=1", "=é"])).toThrow(
+    "This file is not UTF-8.",
+  );
+});
+
+test("an inexact match keeps the next line's indentation, and takes no part of a word", () => {
+  expect(edit("  x = 1 \n  y = 2\n", ["x = 1\n  ", "x = 3\n  "])).toBe("  x = 3\n  y = 2\n");
+  expect(edit("a\r\nb\r\n", ["\nb", "\nc"])).toBe("a\r\nc\r\n");
+  expect(() => edit("a = 10", ["a = 1 ", "a = 5 "])).toThrow("Could not find");
+});
+
+test("characters that look alike match, and change only inside the edit", () => {
+  expect(edit("’ We’re\u00a0— cafe\u0301 —", ["We're - café", "Done"])).toBe("’ Done —");
+});
+
+test("a long text can be replaced", () => {
+  const lines = Array.from(
+    { length: 300 },
+    (_, n) => `const value${n} = compute(${n}, "some text");`,
+  );
+  expect(edit(lines.join("\r\n"), [lines.join("\n"), "a"])).toBe("a");
+  expect(edit("x".repeat(40_000), ["x".repeat(40_000), "a"])).toBe("a");
+});
