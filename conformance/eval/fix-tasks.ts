@@ -2,7 +2,10 @@ import type { Fix } from "./task.ts";
 
 type Case = [call: string, expected: unknown];
 
-/** `bug` is the faulty text in `source` and what should stand there. The worker's test has the first case only. */
+/**
+ * `bug` is the faulty text in `source` and what should stand there. The worker's test has the first
+ * case only.
+ */
 function fix(
   name: string,
   source: string,
@@ -21,6 +24,8 @@ function fix(
     prompt: `test.js fails. Fix the bug in ${path}.`,
     files: { [path]: code, "test.js": test },
     attach: [path, "test.js"],
+    check: "node test.js",
+    protect: ["test.js"],
     hiddenTest: hidden.map(assert).join(""),
     solution: { [path]: code.replace(...bug) },
   };

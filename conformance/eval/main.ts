@@ -1,13 +1,22 @@
 // `npm run eval`: docs/eval.md says what it measures.
-import { appendFileSync, mkdtempSync, readFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import type { Arm } from "./arm.ts";
+import { canMeter } from "./meter.ts";
+import { chooseQuixBugs } from "./quixbugs.ts";
 import { type Result, runArm } from "./run-arm.ts";
-import { TASK_SETS } from "./tasks.ts";
+import { formatTable, OWN_COLUMNS, QUIXBUGS_COLUMNS } from "./table.ts";
+import { chooseTasks } from "./tasks.ts";
 
-const USAGE = `npm run eval -- [--local CONFIG] [--advised CONFIG] [--frontier CONFIG] [--tasks all|tuning|held-out|ID,ID]
-Each CONFIG is a Frontier config file in plain JSON. Name at least one.`;
+const USAGE = `npm run eval -- [--local CONFIG] [--advised CONFIG] [--frontier CONFIG] [--aider CONFIG]
+Each CONFIG is a Frontier config file in plain JSON. Name at least one.
+
+  --tasks TASKS     all, tuning, held-out, fixes, or ids with commas between them
+  --quixbugs DIR    take the tasks from this checkout of QuixBugs
+  --out DIR         keep the results here, and skip the tasks that already have one
+  --server-pid PID  also record the processor time of this server process (Linux)`;
 
 await main().catch((error) => {
   console.error(`${error.message}\n\n${USAGE}`);
@@ -16,75 +25,33 @@ await main().catch((error) => {
 
 async function main() {
   const text = { type: "string" } as const;
-  const { values } = parseArgs({
-    options: { local: text, advised: text, frontier: text, tasks: text },
-  });
-  const { tasks: chosen = "all", ...files } = values;
-  const tasks = TASK_SETS[chosen] ?? chosen.split(",").map(findTask);
-  const configs = Object.entries(files).map(([name, path]) => [
-    name,
-    JSON.parse(readFileSync(path, "utf8")),
-  ]);
-  if (configs.length === 0) throw new Error("No arm is named.");
-  const out = mkdtempSync(join(tmpdir(), "frontier-eval-results-"));
-  console.error(`Results and transcripts: ${out}`);
+  const armOptions = { local: text, advised: text, frontier: text, aider: text };
+  const options = { ...armOptions, tasks: text, quixbugs: text, out: text, "server-pid": text };
+  const { values } = parseArgs({ options });
+  const { tasks: chosen = "all", quixbugs, out, "server-pid": serverPid, ...configPaths } = values;
 
-  const rows = [];
-  for (const [name, given] of configs) {
-    // The arm decides these, whatever the file says.
-    const config = {
-      ...given,
-      ...(name === "frontier" && { local: false }),
-      worker: { ...given.worker, advise: false },
-    };
-    const arm = {
-      name,
-      config,
-      advise: name === "advised",
-      home: join(out, name),
-      env: process.env,
-    };
-    const results = [];
-    for await (const result of runArm(arm, tasks)) {
-      results.push(result);
-      appendFileSync(join(out, `${name}.jsonl`), `${JSON.stringify(result)}\n`);
-      console.error(`${name} ${result.task}: ${result.outcome} (${result.seconds} s)`);
-    }
-    rows.push(summarise(name, results));
+  const arms = Object.entries(configPaths).map(([name, path]) => readArm(name, path));
+  if (arms.length === 0) throw new Error("No arm is named.");
+  const tasks = quixbugs ? await chooseQuixBugs(quixbugs, chosen) : chooseTasks(chosen);
+  const folder = out ? resolve(out) : mkdtempSync(join(tmpdir(), "frontier-eval-results-"));
+  mkdirSync(folder, { recursive: true });
+  console.error(`Results and transcripts: ${folder}`);
+  console.error(`Tasks: ${tasks.map(({ id }) => id).join(",")}`);
+
+  const resultsByArm = new Map<string, Result[]>();
+  for (const arm of arms) {
+    const home = join(folder, arm.name);
+    resultsByArm.set(arm.name, await runArm({ ...arm, home }, tasks, serverPid));
   }
-  const head = [
-    "Arm",
-    "Passed",
-    "Logs",
-    "Code",
-    "Fixes",
-    "Local tokens",
-    "Frontier tokens",
-    "Dollars",
-    "Seconds",
-  ];
-  for (const row of [head, head.map(() => "---"), ...rows]) console.log(`| ${row.join(" | ")} |`);
+  console.log(formatTable(quixbugs ? QUIXBUGS_COLUMNS : OWN_COLUMNS, resultsByArm));
 }
 
-function findTask(id: string) {
-  const task = TASK_SETS.all.find((task) => task.id === id);
-  if (!task) throw new Error(`There is no task "${id}".`);
-  return task;
-}
-
-function summarise(name: string, results: Result[]) {
-  const sum = (key: string) => results.reduce((total, result) => total + result[key], 0);
-  const passed = (some: Result[]) =>
-    `${some.filter(({ outcome }) => outcome === "pass").length}/${some.length}`;
-  return [
-    name,
-    passed(results),
-    ...["log", "code", "fix"].map((kind) =>
-      passed(results.filter((result) => result.kind === kind)),
-    ),
-    sum("localTokens"),
-    sum("frontierTokens"),
-    sum("unpricedTokens") > 0 ? "unknown" : sum("costUsd").toFixed(4),
-    Math.round(sum("seconds")),
-  ];
+function readArm(name: string, configPath: string): Omit<Arm, "home"> {
+  const config = JSON.parse(readFileSync(configPath, "utf8"));
+  if (name === "aider" && !canMeter(config.baseUrl)) {
+    throw new Error(
+      `The aider arm needs a baseUrl on http://127.0.0.1, and ${configPath} has none.`,
+    );
+  }
+  return { name: name as Arm["name"], config };
 }

@@ -1,7 +1,7 @@
 import { CODE_TASKS } from "./code-tasks.ts";
 import { FIX_TASKS } from "./fix-tasks.ts";
 import { LOG_TASKS } from "./log-tasks.ts";
-import type { Task } from "./task.ts";
+import { findTasks, type Task } from "./task.ts";
 
 const all: Task[] = [...LOG_TASKS, ...CODE_TASKS, ...FIX_TASKS];
 
@@ -10,4 +10,10 @@ export const TASK_SETS = {
   all,
   tuning: all.filter((_, at) => at % 3 !== 2),
   "held-out": all.filter((_, at) => at % 3 === 2),
+  fixes: FIX_TASKS,
 };
+
+/** The eval's own tasks that `chosen` names: one of the sets, or ids with commas between them. */
+export function chooseTasks(chosen: string): Task[] {
+  return Object.hasOwn(TASK_SETS, chosen) ? TASK_SETS[chosen] : findTasks(all, chosen);
+}
