@@ -18,7 +18,10 @@ export async function runAider(arm: Arm, task: Task, workspace: string): Promise
   const { attempts = 3, timeoutMs = 600_000 } = worker;
   const python = await getAiderPython();
   const apiBase = new URL("/v1", baseUrl).href;
-  const model = `openai/${defaultModel ?? (await findModel(apiBase))}`;
+  // Aider ends normally when its server is down, which would be scored as a wrong answer.
+  const [firstModel] = await listModels(apiBase);
+  if (!firstModel) throw new Error(`The aider arm cannot run: ${baseUrl} lists no model.`);
+  const model = `openai/${defaultModel ?? firstModel}`;
 
   return inNewFolder(async (home) => {
     // Aider would download a list of models if it were not told about this one.
@@ -77,10 +80,10 @@ async function getAiderPython(): Promise<string> {
   return join(bin, "python");
 }
 
-/** The first model that the server lists. Aider itself would hide a server that is down. */
-async function findModel(apiBase: string): Promise<string> {
-  const response = await fetch(`${apiBase}/models`);
+async function listModels(apiBase: string): Promise<string[]> {
+  // A server that cannot be reached has no models to offer.
+  const response = await fetch(`${apiBase}/models`).catch(() => undefined);
+  if (!response?.ok) return [];
   const { data } = await response.json();
-  if (!data?.length) throw new Error("The aider arm's server lists no model.");
-  return data[0].id;
+  return (data ?? []).map(({ id }) => id);
 }

@@ -1,36 +1,14 @@
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { makeFolder } from "../support/folders.ts";
-import { need, ROOT } from "../support/programs.ts";
+import { need } from "../support/programs.ts";
 import { call } from "../support/scripted-server.ts";
 import { makeUser, serve } from "../support/user.ts";
+import { rowsOf, runEval } from "./run-eval.ts";
 import { checkTask } from "./task.ts";
 import { TASK_SETS } from "./tasks.ts";
 
 const questions = TASK_SETS.all.filter(({ kind }) => kind !== "fix");
-const fixes = TASK_SETS.all.filter(({ kind }) => kind === "fix");
-
-function runEval(user, configs, tasks) {
-  const folder = makeFolder(
-    Object.fromEntries(
-      Object.entries(configs).map(([arm, config]) => [arm, JSON.stringify(config)]),
-    ),
-  );
-  const flags = Object.keys(configs).flatMap((arm) => [`--${arm}`, join(folder, arm)]);
-  return user.run(join(ROOT, "node_modules/.bin/tsx"), [
-    join(ROOT, "conformance/eval/main.ts"),
-    ...flags,
-    "--tasks",
-    tasks,
-  ]);
-}
-
-/** The table's rows, without the seconds. */
-const rowsOf = ({ stdout }) =>
-  stdout
-    .split("\n")
-    .slice(2)
-    .map((row) => row.slice(2).split(" | ").slice(0, -1));
+const fixes = TASK_SETS.fixes;
 
 test("the held-out third stays as it was fixed", () => {
   expect(new Set(TASK_SETS.all.map(({ id }) => id)).size).toBe(30);

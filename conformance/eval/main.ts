@@ -10,8 +10,8 @@ import { type Result, runArm } from "./run-arm.ts";
 import { formatTable, OWN_COLUMNS, QUIXBUGS_COLUMNS } from "./table.ts";
 import { chooseTasks } from "./tasks.ts";
 
-const USAGE = `npm run eval -- [--local CONFIG] [--advised CONFIG] [--frontier CONFIG] [--aider CONFIG]
-Each CONFIG is a Frontier config file in plain JSON. Name at least one.
+const USAGE = `npm run eval -- ARM CONFIG [ARM CONFIG]... [OPTIONS]
+ARM is --local, --advised, --frontier or --aider. CONFIG is a Frontier config file in plain JSON.
 
   --tasks TASKS     all, tuning, held-out, fixes, or ids with commas between them
   --quixbugs DIR    take the tasks from this checkout of QuixBugs

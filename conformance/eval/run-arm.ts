@@ -65,7 +65,9 @@ async function runMetered(arm: Arm, task: Task, workspace: string): Promise<Repo
     return { ...report, ...(await meter.stop()) };
   } catch (error) {
     await meter.stop();
-    throw error;
+    // The user knows the server's address, and not the proxy's.
+    const message = error.message.replaceAll(meter.baseUrl, arm.config.baseUrl);
+    throw new Error(message, { cause: error });
   }
 }
 
