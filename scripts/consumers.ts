@@ -11,7 +11,6 @@ import {
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
-import { FrontierError, toProblem } from "../adapter/base/errors.ts";
 import { prettyJson } from "../adapter/files/documents.ts";
 import { HEALTH_SCHEMA_VERSION } from "../adapter/protocol/health.ts";
 import { HealthRecordSchema } from "../adapter/protocol/health-schema.ts";
@@ -24,18 +23,12 @@ const RECORDS = "conformance/runtime-health/records";
 try {
   const [action, folder, ...rest] = process.argv.slice(2);
   if (!folder || rest.length || (action !== "sync" && action !== "check")) {
-    throw new FrontierError(
-      "usage",
-      "Usage: npm run sync:consumers -- DIR, or npm run check:consumers -- DIR",
-    );
+    throw new Error("Usage: npm run sync:consumers -- DIR, or npm run check:consumers -- DIR");
   }
   // npm runs scripts in the package's root; INIT_CWD is where the user typed the command.
   const root = resolve(process.env.INIT_CWD ?? ".", folder);
   if (!existsSync(join(root, ".codex-plugin/plugin.json"))) {
-    throw new FrontierError(
-      "not_a_consumer",
-      `${root} has no .codex-plugin/plugin.json. Name the root of a plugin.`,
-    );
+    throw new Error(`${root} has no .codex-plugin/plugin.json. Name the root of a plugin.`);
   }
   const files = snapshot();
   if (action === "sync") write(realpathSync(root), files);
@@ -46,7 +39,7 @@ try {
   console.log(drift.join("\n") || `The snapshot in ${root} is current.`);
   process.exitCode = drift.length ? 1 : 0;
 } catch (error) {
-  console.error(toProblem(error).message);
+  console.error((error as Error).message);
   process.exitCode = 1;
 }
 
@@ -105,11 +98,7 @@ function write(root: string, files: Map<string, string>): void {
     join(root, folder),
   );
   const link = folders.find((folder) => existsSync(folder) && realpathSync(folder) !== folder);
-  if (link)
-    throw new FrontierError(
-      "linked_folder",
-      `${link} is a symbolic link. Make it a folder, then retry.`,
-    );
+  if (link) throw new Error(`${link} is a symbolic link. Make it a folder, then retry.`);
   for (const [path, text] of files) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     // A link in the file's place is replaced, not written through.
