@@ -1,5 +1,5 @@
 import { parse, stringify, type TomlError } from "smol-toml";
-import { hostPath } from "../state/host-settings.ts";
+import { hostPath } from "../hosts/settings.ts";
 import type { Entry } from "./entry.ts";
 import { type Finding, ok } from "./finding.ts";
 import { type Change, leftAlone, readSettings, type SettingsFile } from "./settings-file.ts";

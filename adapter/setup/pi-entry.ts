@@ -2,7 +2,7 @@ import type { JSONPath } from "jsonc-parser";
 import { serverOf } from "../base/address.ts";
 import { quoteForShell } from "../base/format.ts";
 import { listOf } from "../base/json.ts";
-import { hostPath } from "../state/host-settings.ts";
+import { hostPath } from "../hosts/settings.ts";
 import type { Entry } from "./entry.ts";
 import { ok } from "./finding.ts";
 import { type Change, leftAlone, readJsonc, readSettings, setJsonc } from "./settings-file.ts";

@@ -5,8 +5,8 @@ import { applyEdits, format, type JSONPath, modify, type ParseError, parse } fro
 import writeFileAtomic from "write-file-atomic";
 import { unlessMissing } from "../base/disk.ts";
 import { FrontierError } from "../base/errors.ts";
+import { backUp } from "../hosts/settings.ts";
 import { makePrivateFolder, writePrivate } from "../state/files.ts";
-import { backUp } from "../state/host-settings.ts";
 import { type Finding, failWith, note } from "./finding.ts";
 
 /** A file of the user's. `text` has no byte-order mark, and is empty where there is no file. */

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { expandHome } from "../base/disk.ts";
 
 const FOLDERS = {
@@ -11,15 +11,17 @@ const FOLDERS = {
 
 /** A path in the folder of a host's own settings. */
 export function hostPath(host: keyof typeof FOLDERS, name: string): string {
-  const [variable, usual] = FOLDERS[host];
+  const [variable, usualFolder] = FOLDERS[host];
   const moved = process.env[variable];
+  if (!moved) return resolve(homedir(), usualFolder, name);
   // Only pi expands the tilde itself.
-  return resolve((host === "pi" ? expandHome(moved ?? "") : moved) || join(homedir(), usual), name);
+  return resolve(host === "pi" ? expandHome(moved) : moved, name);
 }
 
 /** Keeps a private, timestamped copy beside a settings file, and gives its path. */
 export function backUp(path: string, bytes: Buffer): string {
-  const backup = `${path}.frontier-backup-${new Date().toISOString().replace(/[:.]/g, "-")}`;
+  const time = new Date().toISOString().replace(/[:.]/g, "-");
+  const backup = `${path}.frontier-backup-${time}`;
   writeFileSync(backup, bytes, { mode: 0o600 });
   return backup;
 }
