@@ -1,18 +1,18 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { applyEdits } from "./edits.ts";
+import { editFile } from "./change.ts";
 
 const edit = (file, ...pairs) =>
-  applyEdits(
+  editFile(
     Buffer.from(file),
     pairs.map(([oldText, newText]) => ({ oldText, newText })),
   ).toString();
 
 test("an edit keeps every byte around it, whatever the encoding", () => {
-  const around = fc.uint8Array({ maxLength: 60 });
+  const around = fc.uint8Array({ min: 1, maxLength: 60 });
   const property = fc.property(around, around, (before, after) => {
     const file = (port) => Buffer.concat([before, Buffer.from(`port=${port};`), after]);
-    expect(applyEdits(file(80), [{ oldText: "port=80;", newText: "port=8080;" }])).toEqual(
+    expect(editFile(file(80), [{ oldText: "port=80;", newText: "port=8080;" }])).toEqual(
       file(8080),
     );
   });

@@ -1,0 +1,145 @@
+// Finds code that a change would lose without meaning to.
+import { findHunks } from "./align.ts";
+import { closesBlock, countEach, depthOf, hasText, subtract, wordsOf } from "./lines.ts";
+import { remarkOf, type Suspicion, suspect } from "./placeholders.ts";
+
+/** What a fragment would lose if it replaced the whole file. */
+export interface Loss {
+  lineCount: number;
+  /** The first line of each top-level definition that would go. */
+  definitions: string[];
+  firstLine: string;
+}
+
+const MIN_LOST_LINES = 4;
+const EMPTY_BODY = /^(pass|raise NotImplementedError.*)$/;
+
+/** Whether `after` looks like a changed part of `before` that was sent as the whole of it. */
+export function isFragment(before: string, after: string): boolean {
+  return findLoss(before, after) !== undefined;
+}
+
+/** What `after` loses, if it is a fragment. A text that only deletes lines is taken at its word. */
+export function findLoss(before: string, after: string): Loss | undefined {
+  const oldLines = filledLines(before);
+  const newLines = filledLines(after);
+  if (subtract(newLines, oldLines).length === 0) return undefined;
+  const removed = subtract(trimEach(oldLines), trimEach(newLines));
+  const added = subtract(trimEach(newLines), trimEach(oldLines));
+  const definitions = findLostDefinitions(oldLines, newLines, removed);
+  const vanished = findVanished(removed, added);
+  const lineCount = Math.max(
+    removed.length - added.length,
+    vanished.length,
+    definitions.flat().length,
+  );
+  const isMuch = lineCount * 2 > oldLines.length || definitions.length > 0;
+  if (lineCount < MIN_LOST_LINES || !isMuch) return undefined;
+  const firstLine = vanished[0] ?? removed[0] ?? "";
+  return { lineCount, definitions: definitions.map(([header = ""]) => header), firstLine };
+}
+
+/** A new line of `after`, such as `// ... as before`, that stands for vanished lines of `before`. */
+export function findPlaceholder(before: string, after: string): string | undefined {
+  // Lines of mere punctuation pair up by chance, and would part a placeholder from its gap.
+  const isTelling = (line: string) => /[\p{L}\p{N}]/u.test(line) || suspect(line) !== undefined;
+  const oldLines = trimEach(filledLines(before)).filter(isTelling);
+  const newLines = trimEach(filledLines(after)).filter(isTelling);
+  const fresh = new Set(subtract(newLines, oldLines));
+  const suspects = new Set([...fresh].filter(suspect));
+  if (suspects.size === 0) return undefined;
+  const gone = new Set(subtract(oldLines, newLines));
+  const shrinks = newLines.filter((line) => !suspects.has(line)).length < oldLines.length - 1;
+  for (const { oldFrom, oldTo, from, to } of findHunks(oldLines, newLines)) {
+    const removed = oldLines.slice(oldFrom, oldTo).filter((line) => gone.has(line));
+    const added = newLines.slice(from, to).filter((line) => fresh.has(line));
+    const isPlaceholder = makeJudge(removed, added, shrinks);
+    const found = added.find((line, at) => suspects.has(line) && isPlaceholder(at));
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** A test for whether an added line of one hunk stands for its removed lines. */
+function makeJudge(allRemoved: string[], added: string[], shrinks: boolean) {
+  const remarks = new Set(added.map(remarkOf));
+  // A line that was commented out is still there, and a reworded comment loses no code.
+  const removed = allRemoved.filter((line) => !remarks.has(line) && !EMPTY_BODY.test(line));
+  const removedCode = removed.filter((line) => remarkOf(line) === undefined);
+  const isCode = (line: string) =>
+    remarkOf(line) === undefined && [undefined, "inline"].includes(suspect(line));
+  const addedCode = added.filter(isCode);
+  const shortfall = Math.max(removedCode.length - addedCode.length, removed.length - added.length);
+  const hasVanished = shortfall > 0 || findVanished(removedCode, addedCode).length > 0;
+  const removedNames = new Set(removed.map(nameOf));
+  const removedWords = new Set(removed.flatMap(wordsOf));
+  const removedLines = new Set(allRemoved);
+
+  return (at: number): boolean => {
+    const [previous = "", line = "", next] = [added[at - 1], added[at], added[at + 1]];
+    if (removedLines.has(remarkOf(line) ?? "")) return false;
+    const isNewStub = previous.endsWith(":") && !removedNames.has(nameOf(previous));
+    const headsNewCode = next !== undefined && isCode(next) && !isMadeOf(next, removedWords);
+    const verdicts: Record<Suspicion, boolean> = {
+      gap: hasVanished || shrinks,
+      bare: hasVanished && !isNewStub,
+      phrase: shortfall > 0 || (hasVanished && next === undefined),
+      hint: addedCode.length === 0 ? shortfall > 0 : shortfall > 2 && !headsNewCode,
+      inline: shortfall > 0 && removedNames.has(nameOf(line)),
+    };
+    const suspicion = suspect(line);
+    return suspicion !== undefined && verdicts[suspicion];
+  };
+}
+
+/** The removed lines of which no changed form is among the added ones. */
+function findVanished(removed: string[], added: string[]): string[] {
+  const addedWords = new Set(added.flatMap(wordsOf));
+  return removed.filter((line) => !isMadeOf(line, addedWords));
+}
+
+/** Whether at least half of a line's words are among `words`. */
+function isMadeOf(line: string, words: Set<string>): boolean {
+  const own = wordsOf(line);
+  return own.filter((word) => words.has(word)).length * 2 >= own.length;
+}
+
+/** The definitions whose name and body are both gone. One that was renamed keeps its body. */
+function findLostDefinitions(oldLines: string[], newLines: string[], removed: string[]) {
+  const names = new Set(newLines.map(nameOf));
+  const gone = countEach(removed);
+  return splitDefinitions(oldLines).filter(([header = "", ...rest]) => {
+    const body = trimEach(rest).filter((line) => !closesBlock(line));
+    const lost = body.filter((line) => gone.has(line));
+    return !names.has(nameOf(header)) && lost.length * 2 > body.length;
+  });
+}
+
+/** In any language, a top-level definition is a line at the margin with indented lines under it. */
+function splitDefinitions(lines: string[]): string[][] {
+  const blocks: string[][] = [];
+  for (const line of lines) {
+    const continues = depthOf(line) > 0 || closesBlock(line) || line === "{";
+    if (continues) blocks.at(-1)?.push(line);
+    else blocks.push([line]);
+  }
+  return blocks.filter(([header = "", ...body]) => {
+    return body.length > 0 && remarkOf(header) === undefined;
+  });
+}
+
+/** The last word before a line's parameters, value or body. */
+function nameOf(line: string): string {
+  const withoutReceiver = line.replace(/^func \([^)]*\)/, "");
+  const [head = ""] = withoutReceiver.split(/[(=:{<]| (?:extends|implements) /, 1);
+  return wordsOf(head).at(-1) ?? line.trim();
+}
+
+function filledLines(text: string): string[] {
+  const lines = text.split("\n").filter(hasText);
+  return lines.map((line) => line.trimEnd());
+}
+
+function trimEach(lines: string[]): string[] {
+  return lines.map((line) => line.trim());
+}
