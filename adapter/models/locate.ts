@@ -9,10 +9,13 @@ import { ollamaAddress } from "./ollama.ts";
 import { readOmlxSettings } from "./omlx.ts";
 import { type Catalogue, identify, type Server, type ServerKind } from "./server.ts";
 
-/** The last catalogue of each server that has no fingerprint. Finding that out takes three round trips. */
+/** The last catalogue of each server that has no fingerprint, which takes three requests to tell. */
 const plainServers = new Map<string, string>();
 
-/** Finds the server and what it offers. One with no fingerprint is identified again only when its offer changes. */
+/**
+ * Finds the server and what it offers. One with no fingerprint is identified again only when its
+ * offer changes.
+ */
 export async function locateServer(
   config: Config,
   session: HostModel | undefined,
@@ -35,31 +38,27 @@ async function findServer(
   session: HostModel | undefined,
   signal: AbortSignal | undefined,
 ): Promise<Server> {
-  const recognise = async (baseUrl: string) =>
-    plainServers.has(baseUrl) ? "openai" : identify(baseUrl, signal);
-  const { flavor } = config;
   if (session) {
     const baseUrl = toApiRoot(session.baseUrl);
-    const kind = await recognise(baseUrl);
+    const kind = await recognise(baseUrl, signal);
     return { baseUrl, kind, key: toKey(await session.findKey?.(), "the host's login") };
   }
-  if (!config.baseUrl && flavor === "openai") {
-    throw new FrontierError(
-      "bad_config",
-      'The "openai" flavor has no usual address. Set "baseUrl" in the config.',
-    );
-  }
-  if (config.baseUrl || flavor) {
-    const baseUrl = toApiRoot(
-      config.baseUrl ?? (flavor === "omlx" ? readOmlxSettings().baseUrl : ollamaAddress()),
-    );
-    const seen = await recognise(baseUrl);
-    // Behind a proxy that hides its fingerprint, a server is what the config says.
-    const kind = seen === "openai" && flavor ? flavor : seen;
-    return { baseUrl, kind, key: await findKey(config, baseUrl, kind, seen) };
-  }
+  if (config.baseUrl || config.flavor) return findConfigured(config, signal);
+  return findRunning(config, signal);
+}
+
+async function findConfigured(config: Config, signal: AbortSignal | undefined): Promise<Server> {
+  const { flavor } = config;
+  const baseUrl = toApiRoot(config.baseUrl ?? usualAddress(flavor));
+  const seen = await recognise(baseUrl, signal);
+  // Behind a proxy that hides its fingerprint, a server is what the config says.
+  const kind = seen === "openai" && flavor ? flavor : seen;
+  return { baseUrl, kind, key: await findKey(config, baseUrl, kind, seen) };
+}
+
+async function findRunning(config: Config, signal: AbortSignal | undefined): Promise<Server> {
   // Someone who set OLLAMA_HOST means that server.
-  const usual = [readOmlxSettings().baseUrl, ollamaAddress()];
+  const usual = [usualAddress("omlx"), usualAddress("ollama")];
   for (const baseUrl of process.env.OLLAMA_HOST ? usual.toReversed() : usual) {
     const kind = await identify(baseUrl, signal).catch((error) => {
       if (error instanceof RequestFailure) return undefined;
@@ -74,6 +73,20 @@ async function findServer(
   );
 }
 
+function usualAddress(flavor: Config["flavor"]): string {
+  if (flavor === "omlx") return readOmlxSettings().baseUrl;
+  if (flavor === "ollama") return ollamaAddress();
+  throw new FrontierError(
+    "bad_config",
+    'The "openai" flavor has no usual address. Set "baseUrl" in the config.',
+  );
+}
+
+async function recognise(baseUrl: string, signal: AbortSignal | undefined): Promise<ServerKind> {
+  return plainServers.has(baseUrl) ? "openai" : identify(baseUrl, signal);
+}
+
+/** `kind` is what the server is taken for, and `seen` is what its own replies showed. */
 async function findKey(
   config: Config,
   baseUrl: string,
@@ -81,15 +94,19 @@ async function findKey(
   seen: ServerKind,
 ): Promise<Server["key"]> {
   if (config.apiKey) return resolveApiKey(config.apiKey);
-  const omlx = seen === "omlx" ? readOmlxSettings() : undefined;
-  // oMLX's own key belongs with oMLX's own address, whoever names it.
-  const ownKey =
-    omlx && serverOf(omlx.baseUrl) === serverOf(baseUrl)
-      ? (keyFromEnvironment("OMLX_API_KEY") ?? omlx.key)
-      : undefined;
-  if (config.backendFrom)
-    return config.backendFrom === "trusted workspace" || !config.baseUrl ? ownKey : undefined;
-  if (kind === "omlx")
-    return ownKey ?? (config.baseUrl ? keyFromEnvironment("OMLX_API_KEY") : undefined);
-  return config.baseUrl && kind !== "ollama" ? keyFromEnvironment("FRONTIER_API_KEY") : undefined;
+  const omlxKey = seen === "omlx" ? findOmlxKey(baseUrl) : undefined;
+  if (config.backendFrom) {
+    // An address that a workspace names gets oMLX's own key at most, and only once it is trusted.
+    const mayHaveKey = config.backendFrom === "trusted workspace" || !config.baseUrl;
+    return mayHaveKey ? omlxKey : undefined;
+  }
+  if (!config.baseUrl || kind === "ollama") return omlxKey;
+  return omlxKey ?? keyFromEnvironment(kind === "omlx" ? "OMLX_API_KEY" : "FRONTIER_API_KEY");
+}
+
+/** oMLX's own key belongs with oMLX's own address, whoever names it. */
+function findOmlxKey(baseUrl: string): Server["key"] {
+  const settings = readOmlxSettings();
+  if (serverOf(settings.baseUrl) !== serverOf(baseUrl)) return undefined;
+  return keyFromEnvironment("OMLX_API_KEY") ?? settings.key;
 }

@@ -14,6 +14,17 @@ interface Settings {
   auth?: { api_key?: string };
 }
 
+interface Status {
+  loaded_models?: string[];
+  default_model?: string;
+}
+
+interface Detail {
+  id?: string;
+  model_alias?: string | null;
+  model_type?: string;
+}
+
 /** Where oMLX's own settings say that it listens, and the key that goes with that address. */
 export function readOmlxSettings(): { baseUrl: string; key: ApiKey | undefined } {
   const read = (path: string) => unlessMissing(() => decodeText(readFileSync(path)).trim());
@@ -24,8 +35,11 @@ export function readOmlxSettings(): { baseUrl: string; key: ApiKey | undefined }
     join(homedir(), ".omlx");
   const path = join(folder, "settings.json");
   const { server, auth } = parseObject<Settings>(read(path) ?? "") ?? {};
-  const [host = ""] = `${OMLX_HOST || server?.host || server?.bind_address || ""}`.split(",");
-  const baseUrl = `http://${toConnectable(host.trim())}:${OMLX_PORT || server?.port || 8000}/v1`;
+  // It may listen on several addresses, given as a list or with commas. The first will do.
+  const hosts = OMLX_HOST || server?.host || server?.bind_address || "";
+  const [host = ""] = `${hosts}`.split(",");
+  const port = OMLX_PORT || server?.port || 8000;
+  const baseUrl = `http://${toConnectable(host.trim())}:${port}/v1`;
   if (URL.canParse(baseUrl)) return { baseUrl, key: toKey(auth?.api_key, path) };
   throw new FrontierError(
     "bad_config",
@@ -33,31 +47,24 @@ export function readOmlxSettings(): { baseUrl: string; key: ApiKey | undefined }
   );
 }
 
-/** Adds oMLX's status to its model list. The list gives aliases, while the status gives real ids. */
+/** Adds oMLX's status to its model list. The list gives aliases, and the status real ids. */
 export async function describeOmlx(
   server: Server,
   listed: ListedModel[],
   signal: AbortSignal | undefined,
 ): Promise<Catalogue> {
-  type Detail = { id?: string; model_alias?: string | null; model_type?: string };
-  const status = await query<{ loaded_models?: string[]; default_model?: string }>(
-    server,
-    "/api/status",
-    { signal },
-  );
-  const details = listOf(
-    (await query<{ models?: Detail[] }>(server, "/v1/models/status", { signal }))?.models,
-  );
+  const status = await query<Status>(server, "/api/status", { signal });
+  const reply = await query<{ models?: Detail[] }>(server, "/v1/models/status", { signal });
+  const details = listOf(reply?.models);
   const models = listed.flatMap((model) => {
-    const { id = model.id, model_type = "llm" } =
-      details.find((detail) => [detail.model_alias, detail.id].includes(model.id)) ?? {};
-    return /^(llm|vlm)$/.test(model_type)
-      ? { ...model, aliases: [id], loaded: status?.loaded_models?.includes(id) ?? false }
-      : [];
+    const detail = details.find(({ id, model_alias }) => [id, model_alias].includes(model.id));
+    const { id: realId = model.id, model_type: type = "llm" } = detail ?? {};
+    if (type !== "llm" && type !== "vlm") return [];
+    const loaded = status?.loaded_models?.includes(realId) ?? false;
+    return { ...model, aliases: [realId], loaded };
   });
-  const loaded = models.filter((model) => model.loaded);
-  const preferred =
-    models.find(({ id, aliases }) => [id, ...aliases].includes(status?.default_model ?? "")) ??
-    loaded[0];
+  const defaultName = status?.default_model ?? "";
+  const defaultModel = models.find(({ id, aliases }) => [id, ...aliases].includes(defaultName));
+  const preferred = defaultModel ?? models.find((model) => model.loaded);
   return { models, preferred: preferred?.id };
 }

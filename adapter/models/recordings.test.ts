@@ -89,6 +89,13 @@ test("llama.cpp lists its models without a key, and still needs one", async (con
   });
 });
 
+test("llama.cpp's default slots share one window, so they get one request at a time", async (context) => {
+  const server = await replay(context, KEYED);
+  const apiKey = { value: "test-key" };
+  expect(await discover(server, { apiKey })).toMatchObject({ concurrency: 1 });
+  expect(await discover(server, { apiKey, concurrency: 3 })).toMatchObject({ concurrency: 3 });
+});
+
 test("a llama.cpp router with no model is healthy, and of no use", async (context) => {
   await expect(discover(await replay(context, EMPTY))).rejects.toThrow(
     "has no chat model. Load one, then retry.",
@@ -170,6 +177,7 @@ test.for([
     { text: "b", counts: { inputTokens: 25, cacheReadTokens: 24 } },
   ],
   [SINGLE, "tiny-tools.gguf", "chat-overflow", { code: "context_overflow" }],
+  [OLLAMA, "tiny-plain", "chat-tools-unsupported", { code: "no_tool_support", status: 400 }],
   [OLLAMA, "nope", "chat-unknown-model", { code: "model_not_found" }],
 ])("the chat client reads %s (%s, %s)", async ([name, model, exchange, expected], context) => {
   const { baseUrl } = await replay(context, name, [exchange]);

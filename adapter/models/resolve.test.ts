@@ -235,3 +235,56 @@ test("a server with no fingerprint is asked only for its models, until another t
   replaced = true;
   expect(await resolve({ config })).toMatchObject({ kind: "ollama", contextWindow: 4096 });
 });
+
+test.for([
+  [4, 1],
+  [2, 2],
+])("llama.cpp with %i slots takes %i at once, under any name", async ([slots, concurrency]) => {
+  const routes = {
+    "/health": () => ({ status: 200, headers: { server: "llama.cpp" }, body: {} }),
+    "/props": { total_slots: slots, default_generation_settings: { n_ctx: 9000 } },
+  };
+  const { baseUrl } = await serve([], { routes });
+  expect(await resolve({ host: { model: { id: "mine", baseUrl } } })).toMatchObject({
+    model: { id: "small" },
+    contextWindow: 9000,
+    concurrency,
+  });
+});
+
+const VLLM_NAMES = ["first", "second"].map((id) => ({ id, root: "/base", max_model_len: 9000 }));
+const vllm = (data) =>
+  serve([], { routes: { "/health": () => ({ status: 200, body: "" }), "/v1/models": { data } } });
+
+test("vLLM's names for one root are one model", async () => {
+  const config = { baseUrl: (await vllm(VLLM_NAMES)).baseUrl };
+  expect(await resolve({ config })).toMatchObject({ kind: "vllm", model: { id: "first" } });
+  expect(await resolve({ config, model: "second" })).toMatchObject({
+    model: { id: "second", aliases: ["first"] },
+    otherModels: [],
+  });
+});
+
+test("a LoRA adapter on vLLM is another model, with its parent's window", async () => {
+  const adapter = { id: "tuned", root: "/base", parent: "first", max_model_len: null };
+  const config = { baseUrl: (await vllm([...VLLM_NAMES, adapter])).baseUrl };
+  expect(await resolve({ config, model: "first" })).toMatchObject({ otherModels: ["tuned"] });
+  expect(await resolve({ config, model: "tuned" })).toMatchObject({
+    otherModels: ["first", "second"],
+    contextWindow: 9000,
+  });
+});
+
+test.for([
+  ["temperature    1\ntop_k    20\ntop_p    0.95", { temperature: 1, top_p: 0.95 }],
+  ['stop    "top_p 3"\ntemperature    0', { temperature: 0, top_p: 0.9 }],
+  [undefined, { temperature: 0.8, top_p: 0.9 }],
+])("Ollama's parameters %j give the sampling %j", async ([parameters, sampling]) => {
+  const routes = {
+    "/api/version": { version: "0.33.0" },
+    "/api/tags": { models: [{ name: "small:latest", capabilities: ["completion"] }] },
+    "/api/show": { parameters },
+  };
+  const { baseUrl } = await serve([], { routes });
+  expect((await resolve({ config: { baseUrl } })).sampling).toEqual(sampling);
+});

@@ -27,24 +27,22 @@ export interface Capacity {
   sampling?: ListedModel["sampling"];
 }
 
+const MAX_NAMES_SHOWN = 30;
+
 /** Finds the server and chooses the model. It loads no model, and costs nothing. */
 export async function resolveBackend(
   config: Config,
   host: Pick<Host, "model" | "signal">,
   asked?: string,
 ): Promise<Backend> {
-  const configured = config.baseUrl || config.flavor;
-  const session =
-    !configured && host.model && isLocalHostModel(host.model, config) ? host.model : undefined;
+  const isConfigured = Boolean(config.baseUrl || config.flavor);
+  const hasLocalHost = host.model && isLocalHostModel(host.model, config);
+  const session = !isConfigured && hasLocalHost ? host.model : undefined;
   const named = asked ?? config.defaultModel;
-  const { server, catalogue } = await locateServer(
-    config,
-    session,
-    named ?? session?.id,
-    host.signal,
-  );
+  const wanted = named ?? session?.id;
+  const { server, catalogue } = await locateServer(config, session, wanted, host.signal);
   // The session's model is known to work under its name, listed or not.
-  const own = session && (named ?? session.id) === session.id ? session : undefined;
+  const own = session?.id === wanted ? session : undefined;
   const model = own ? chooseOwn(server, catalogue, own) : chooseModel(server, catalogue, named);
   const cloud = model.cloud || isCloudModel(model.id);
   if (cloud && config.untrustedModel && !asked) {
@@ -53,38 +51,35 @@ export async function resolveBackend(
       `"defaultModel" names the cloud model ${model.id}, which needs the user's trust. The user can name it with --model.`,
     );
   }
+  const listedNames = (catalogue.models ?? []).map(({ id }) => id);
   return {
     ...server,
     model,
-    otherModels: (catalogue.models ?? []).map(({ id }) => id).filter((id) => id !== model.id),
+    otherModels: listedNames.filter((name) => !isNamed(model, name)),
     local: !cloud && (config.local ?? isLocalModel(server.baseUrl, model.id)),
     concurrency: config.concurrency ?? (catalogue.concurrency || 1),
     queue: `backend-${sha256(serverOf(server.baseUrl)).slice(0, 12)}`,
   };
 }
 
-/** Learns the window really in force. This may load the model, so a job calls it when its turn has come. */
+/** Learns the window in force. This may load the model, so a job waits for its turn to call it. */
 export async function measureCapacity(
   backend: Backend,
   config: Config,
   signal: AbortSignal | undefined,
 ): Promise<Capacity> {
-  const { contextWindow: reported, supportsTools = true } = await inspectModel(
-    backend,
-    backend.model,
-    signal,
-  );
+  const model = await inspectModel(backend, backend.model, signal);
+  const { contextWindow: reported, supportsTools = true, sampling } = model;
+  const abilities = { supportsTools, sampling };
   const configured = config.contextWindow;
   // No setting can make a server take more than it does.
-  if (reported && reported <= (configured ?? reported))
-    return { contextWindow: reported, windowFrom: "server", supportsTools };
+  if (reported && reported <= (configured ?? Infinity)) {
+    return { ...abilities, contextWindow: reported, windowFrom: "server" };
+  }
+  if (configured) return { ...abilities, contextWindow: configured, windowFrom: "config" };
   // A model that LM Studio loads on demand gets 4,096 tokens unless its own settings say more.
   const assumed = backend.kind === "lm-studio" ? 4096 : CAUTIOUS_WINDOW;
-  return {
-    contextWindow: configured ?? assumed,
-    windowFrom: configured ? "config" : "assumed",
-    supportsTools,
-  };
+  return { ...abilities, contextWindow: assumed, windowFrom: "assumed" };
 }
 
 /** The setting that gives a backend a larger window. */
@@ -100,57 +95,60 @@ export function howToWiden({ kind }: Backend, { windowFrom }: Capacity): string 
   }[kind];
 }
 
-function chooseOwn(
-  { kind }: Server,
-  catalogue: Catalogue,
-  { id, contextWindow }: HostModel,
-): ListedModel {
-  const [sole, second] = catalogue.models ?? [];
-  // llama.cpp with one model serves it under any name.
-  const listed = findModel(catalogue, id) ??
-    (catalogue.concurrency && !second ? sole : undefined) ?? { id };
-  return {
-    ...listed,
-    contextWindow: listed.contextWindow ?? (kind === "lm-studio" ? undefined : contextWindow),
-  };
+/** Describes the model on which the host's own session runs. */
+function chooseOwn({ kind }: Server, catalogue: Catalogue, own: HostModel): ListedModel {
+  const servedAnyway = catalogue.takesAnyName ? findSole(catalogue.models ?? []) : undefined;
+  const listed = findModel(catalogue, own.id) ?? servedAnyway ?? { id: own.id };
+  // LM Studio loads a model with a window of its own choice, whatever the host believes.
+  const hostWindow = kind === "lm-studio" ? undefined : own.contextWindow;
+  return { ...listed, contextWindow: listed.contextWindow ?? hostWindow };
 }
 
-function chooseModel(
+function chooseModel(server: Server, catalogue: Catalogue, named: string | undefined): ListedModel {
+  if (named && !catalogue.models) return { id: named };
+  const chosen = named ? findModel(catalogue, named) : findDefault(catalogue);
+  if (!chosen) throw new FrontierError("no_model", explainNoModel(server, catalogue, named));
+  return chosen;
+}
+
+/** The only loaded model, else the server's default, else its only one. */
+function findDefault(catalogue: Catalogue): ListedModel | undefined {
+  // A cloud model is never picked unasked.
+  const eligible = (catalogue.models ?? []).filter(({ id, cloud }) => !cloud && !isCloudModel(id));
+  const loaded = eligible.filter((model) => model.loaded);
+  return findSole(loaded) ?? findModel(catalogue, catalogue.preferred) ?? findSole(eligible);
+}
+
+function explainNoModel(
   { baseUrl, kind }: Server,
-  catalogue: Catalogue,
+  { models }: Catalogue,
   named: string | undefined,
-): ListedModel {
-  const { models, preferred } = catalogue;
-  if (named && !models) return { id: named };
-  const unasked = (models ?? []).filter(({ id, cloud }) => !cloud && !isCloudModel(id));
-  const sole = (list: ListedModel[]) => (list.length === 1 ? list[0] : undefined);
-  const chosen = named
-    ? findModel(catalogue, named)
-    : (sole(unasked.filter(({ loaded }) => loaded)) ??
-      findModel(catalogue, preferred) ??
-      sole(unasked));
-  if (chosen) return chosen;
-  const next = 'Name one with --model, or as "defaultModel" in the config';
-  if (!models)
-    throw new FrontierError(
-      "no_model",
-      `${baseUrl} gives no list of models. Check "baseUrl". ${next}.`,
-    );
+): string {
+  const advice = 'Name one with --model, or as "defaultModel" in the config';
+  if (!models) return `${baseUrl} gives no list of models. Check "baseUrl". ${advice}.`;
   if (models.length === 0) {
-    throw new FrontierError(
-      "no_model",
-      `${baseUrl} has no chat model. ${kind === "ollama" ? "Get one with `ollama pull`" : "Load one"}, then retry.`,
-    );
+    const howToGet = kind === "ollama" ? "Get one with `ollama pull`" : "Load one";
+    return `${baseUrl} has no chat model. ${howToGet}, then retry.`;
   }
-  const names = models.map(({ id }, at) => (at < 30 ? id : "…")).slice(0, 31);
-  throw new FrontierError(
-    "no_model",
-    `${named ? `${baseUrl} has no chat model "${named}"` : `No model is chosen at ${baseUrl}`}. ${next}: ${names.join(", ")}.`,
-  );
+  const names = models.slice(0, MAX_NAMES_SHOWN).map(({ id }) => id);
+  if (models.length > MAX_NAMES_SHOWN) names.push("…");
+  const problem = named
+    ? `${baseUrl} has no chat model "${named}"`
+    : `No model is chosen at ${baseUrl}`;
+  return `${problem}. ${advice}: ${names.join(", ")}.`;
+}
+
+/** The model that a list holds, if it holds only one, under however many names. */
+function findSole(models: ListedModel[]): ListedModel | undefined {
+  const [first] = models;
+  return first && models.every(({ id }) => isNamed(first, id)) ? first : undefined;
 }
 
 function findModel({ models = [] }: Catalogue, name: string | undefined): ListedModel | undefined {
-  return name
-    ? models.find(({ id, aliases = [] }) => id === name || aliases.includes(name))
-    : undefined;
+  if (!name) return undefined;
+  return models.find(({ id }) => id === name) ?? models.find((model) => isNamed(model, name));
+}
+
+function isNamed({ id, aliases = [] }: ListedModel, name: string): boolean {
+  return id === name || aliases.includes(name);
 }

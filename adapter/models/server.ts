@@ -32,7 +32,10 @@ export interface Catalogue {
   models?: ListedModel[] | undefined;
   /** The server's own default model. */
   preferred?: string | undefined;
+  /** How many requests it can safely serve at once. */
   concurrency?: number | undefined;
+  /** Set where it serves its one model under whatever name a request gives. */
+  takesAnyName?: boolean;
 }
 
 interface ProbeOptions {
@@ -44,7 +47,10 @@ interface ProbeOptions {
 /** How long a server may take to load a model. */
 export const LOAD_MS = 300_000;
 
-/** Asks one of a server's side routes, relative to its root. `json` is set only for a 200 with no error in it. */
+/**
+ * Asks one of a server's side routes, relative to its root. `json` is set only for a 200 with no
+ * error in it.
+ */
 export async function probe<T extends object>(
   server: Pick<Server, "baseUrl" | "key">,
   route: string,
@@ -61,7 +67,7 @@ export async function probe<T extends object>(
   return { status: reply.status, headers: reply.headers, text, json };
 }
 
-/** Like `probe`, for a route that needs the key: gives the JSON alone, and a busy server or bad key is an error. */
+/** Like `probe`, but gives the JSON alone, and throws if the server is busy or rejects the key. */
 export async function query<T extends object>(
   server: Server,
   route: string,
@@ -77,14 +83,14 @@ export async function query<T extends object>(
   );
 }
 
-/** Tells a server's kind from the body of its replies, sending no key. A port or a 200 proves nothing. */
+/** Tells a server's kind from what it replies, since a port proves nothing. It sends no key. */
 export async function identify(
   baseUrl: string,
   signal: AbortSignal | undefined,
 ): Promise<ServerKind> {
   // LiteLLM answers /health by sending a real request to every model that it serves.
-  if ((await probe({ baseUrl }, "/health/liveliness", { signal })).text.includes("I'm alive!"))
-    return "openai";
+  const liveliness = await probe({ baseUrl }, "/health/liveliness", { signal });
+  if (liveliness.text.includes("I'm alive!")) return "openai";
   const health = await probe({ baseUrl }, "/health", { signal });
   if (health.headers.server === "llama.cpp") return "llama.cpp";
   if ("engine_pool" in (parseObject(health.text) ?? {})) return "omlx";
