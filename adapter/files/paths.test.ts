@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { makeFolder, writeFiles } from "../../conformance/support/folders.ts";
 import { statePath } from "../state/files.ts";
-import { resolvePath } from "./paths.ts";
+import { resolvePath, unroot } from "./paths.ts";
 
 function setUp(files = {}) {
   const [cwd, outside] = [
@@ -115,4 +115,31 @@ test("a malformed path or a loop of links is a clear error", () => {
   link("gone/../knot", "knot");
   for (const path of ["loop", "knot", "a\0b", "x".repeat(5000)])
     expect(outcome(path)).toBe("bad_path");
+});
+
+test.for([
+  ["HOME", ".frontier/jobs/1/copy"],
+  ["FRONTIER_HOME", "jobs/1/copy"],
+])("a copy is open where %s is a link", ([variable, place]) => {
+  const real = makeFolder({ [`${place}/a.ts`]: "" });
+  const link = join(makeFolder(), "link");
+  symlinkSync(real, link);
+  vi.stubEnv(variable, link);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const copy = statePath("jobs/1/copy");
+  const reach = { cwd: copy, roots: [copy] };
+  expect(resolvePath("a.ts", reach)).toBe(join(real, place, "a.ts"));
+  expect(() => resolvePath("../job.json", reach)).toThrow("Frontier's own state");
+});
+
+test("a link in the place of a single file opens nothing new", () => {
+  const { cwd, outside, outcome, link } = setUp();
+  link(join(outside, "b.txt"), "swapped");
+  expect(outcome("swapped", [join(cwd, "swapped")])).toBe("path_outside");
+});
+
+test("a path from the root means the project's file, where only the project has it", () => {
+  const cwd = makeFolder({ "only-here.js": "" });
+  expect(unroot("/only-here.js:1-2", cwd)).toBe("./only-here.js:1-2");
+  for (const path of ["only-here.js", "/nowhere.js", cwd]) expect(unroot(path, cwd)).toBe(path);
 });

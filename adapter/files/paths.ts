@@ -1,6 +1,6 @@
-import { realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { expandHome, unlessMissing } from "../base/disk.ts";
 import { FrontierError, hasCode, Refusal } from "../base/errors.ts";
 import type { Caller, Host } from "../base/host.ts";
@@ -11,54 +11,68 @@ import { isSecretSettings } from "../secrets/settings-files.ts";
 import { statePath } from "../state/files.ts";
 import { followLinks } from "./links.ts";
 
-/** Where paths may lead. Roots are real paths of folders or single files; relative paths start at `cwd`. */
+/** Where paths may lead. Each root is a folder or a single file. Relative paths start at `cwd`. */
 export interface Reach {
   cwd: string;
   roots: string[] | "anywhere";
 }
 
 const GIT_CONFIG = /[\\/]\.git[\\/]((modules|worktrees)[\\/].+[\\/])?config(\.worktree)?$/i;
+const SYSTEM_VIEW = /^\/(proc|sys|dev(?!\/shm\/))(\/|$)/;
 
-/** The real path after links, whether or not it exists yet. Refuses a secret file, and a path out of reach. */
+/**
+ * The real path after links, whether or not it exists yet. A secret file is refused, and so is a
+ * path out of reach.
+ */
 export function resolvePath(path: string, reach: Reach): string {
   return makeResolver(reach)(path);
 }
 
-/** `resolvePath` for many paths: the forbidden places are looked up once. */
-export function makeResolver({ cwd, roots }: Reach): (path: string) => string {
-  const state = realPlace(statePath());
-  const credentials = CREDENTIAL_PATHS.map((path) => realPlace(join(homedir(), path)));
-  const linked = [
-    ...new Set([cwd, ...(roots === "anywhere" ? [findWorkspace(cwd)] : roots)]),
-  ].flatMap(linkedSecrets);
+/** `resolvePath` for many paths. The forbidden places are looked up only once. */
+export function makeResolver(reach: Reach): (path: string) => string {
+  const { cwd } = reach;
+  const roots = reach.roots === "anywhere" ? undefined : reach.roots.map(realRoot);
+  const whyForbidden = makeForbiddenTest(cwd, roots);
   const check = (path: string, given: string): string => {
     const real = realPlace(given);
-    // `isInside` is slow over thousands of files, and its first condition is a common start.
-    const within = (folder: string) => real.startsWith(folder) && isInside(folder, real);
-    const holders = roots === "anywhere" ? [] : roots.filter(within);
-    const isState =
-      within(state) && !holders.some((root) => root !== state && isInside(state, root));
-    const reason = isState
-      ? "it is part of Frontier's own state"
-      : credentials.some(within)
-        ? "it holds credentials"
-        : (whySecret(given, real) ??
-          (linked.includes(real) && "a link with a secret's name leads to it"));
-    if (reason)
+    const reason = whyForbidden(given, real);
+    if (reason) {
       throw new Refusal("secret_file", `${path} is refused: ${reason}. Carry on without it.`);
-    if (roots === "anywhere" || holders.length) return real;
+    }
+    if (!roots || roots.some((root) => holds(root, real))) return real;
     const subject = real === path ? path : `${path} leads to ${real}, which`;
-    throw new Refusal(
-      "path_outside",
-      `${subject} is outside the workspace. Use a path inside ${cwd}.`,
-    );
+    const message = `${subject} is outside the workspace. Use a path inside ${cwd}.`;
+    throw new Refusal("path_outside", message);
   };
   return (path) => {
     const given = absolutePath(path, cwd);
-    // The system takes `link/..` from the link's target, while most programs drop both. Either must be allowed.
+    // The system takes `link/..` from the link's target, while most programs drop both steps.
+    // The path has to be allowed on either reading.
     if (given !== resolve(given)) check(path, resolve(given));
     return check(path, given);
   };
+}
+
+/** Where a call may attach files from. */
+export function reachOf(host: Host, { cwd, workspace }: Caller): Reach {
+  if (host.byPerson) return { cwd, roots: "anywhere" };
+  const temporary = unlessMissing(() => realpathSync.native(tmpdir()));
+  return { cwd, roots: [workspace, temporary ?? workspace] };
+}
+
+/**
+ * Small models write `/src/a.js` for the project's `src/a.js`. This returns `./src/a.js` where
+ * only the project has that file. A range such as `:10-80` may follow the path.
+ */
+export function unroot(path: string, cwd: string): string {
+  const file = path.replace(/:[\d-]+$/, "");
+  const meansProject = path.startsWith("/") && !existsSync(file) && existsSync(cwd + file);
+  return meansProject ? `.${path}` : path;
+}
+
+/** Whether a path lies in the folder of Frontier's state, as a write job's copy does. */
+export function isInState(path: string): boolean {
+  return holds(realPlace(statePath()), realPlace(path));
 }
 
 /** `path` from `cwd`, with `~` expanded and `..` left for the system to follow. */
@@ -69,35 +83,67 @@ export function absolutePath(path: string, cwd: string): string {
 
 /** What a model calls a file: its path from `cwd` where it lies inside, else its whole path. */
 export function nameOf(path: string, cwd: string): string {
-  return (isInside(cwd, path) ? relative(cwd, path) || "." : path).replaceAll(sep, "/");
+  const name = isInside(cwd, path) ? relative(cwd, path) || "." : path;
+  return name.replaceAll(sep, "/");
 }
 
 /** Whether `path` is a file, a folder or neither. A model may send any text as a path. */
 export function kindOf(path: string): "file" | "folder" | undefined {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
-    return stats && (stats.isDirectory() ? "folder" : "file");
+    if (!stats) return undefined;
+    return stats.isDirectory() ? "folder" : "file";
   } catch (error) {
-    if (hasCode(error, "ENOTDIR", "ENAMETOOLONG", "ELOOP", "ERR_INVALID_ARG_VALUE"))
-      return undefined;
+    const isNoPath = hasCode(error, "ENOTDIR", "ENAMETOOLONG", "ELOOP", "ERR_INVALID_ARG_VALUE");
+    if (isNoPath) return undefined;
     throw error;
   }
 }
 
+/** A function that says why a path is closed wherever it lies, or else returns `undefined`. */
+function makeForbiddenTest(cwd: string, roots: string[] | undefined) {
+  const state = realPlace(statePath());
+  // A root inside the state folder, such as a write job's copy, opens that part of it.
+  const opened = (roots ?? []).filter((root) => root !== state && isInside(state, root));
+  const credentials = CREDENTIAL_PATHS.map((path) => realPlace(join(homedir(), path)));
+  const folders = new Set([cwd, ...(roots ?? [findWorkspace(cwd)])]);
+  const linked = [...folders].flatMap(linkedSecrets);
+  return (given: string, real: string): string | undefined => {
+    const isState = holds(state, real) && !opened.some((root) => holds(root, real));
+    if (isState) return "it is part of Frontier's own state";
+    if (credentials.some((place) => holds(place, real))) return "it holds credentials";
+    const reason = whySecret(given, real);
+    if (reason) return reason;
+    return linked.includes(real) ? "a link with a secret's name leads to it" : undefined;
+  };
+}
+
 function whySecret(given: string, real: string): string | undefined {
   const stats = unlessMissing(() => statSync(real));
-  if (
-    /^\/(proc|sys|dev(?!\/shm\/))(\/|$)/.test(real) ||
-    (stats && !stats.isFile() && !stats.isDirectory())
-  ) {
+  const isSpecial = stats !== undefined && !stats.isFile() && !stats.isDirectory();
+  if (isSpecial || SYSTEM_VIEW.test(real)) {
     return "it is a device, a pipe or a view of the system, not a file";
   }
   const paths = [given, real];
-  // A folder called `.env` is usually a Python environment.
-  if (paths.some((path) => isSecretFile(stats?.isDirectory() ? path + sep : path)))
-    return "its name marks it as secret";
+  // A folder called `.env` is usually a Python environment, and the separator marks it as one.
+  const suffix = stats?.isDirectory() ? sep : "";
+  if (paths.some((path) => isSecretFile(path + suffix))) return "its name marks it as secret";
   if (paths.some((path) => GIT_CONFIG.test(path))) return "git's config can hold tokens";
   return paths.some(isSecretSettings) ? "it holds a key or a login" : undefined;
+}
+
+/** `isInside` is slow over thousands of files, so a cheap test of the common start comes first. */
+function holds(folder: string, real: string): boolean {
+  return real.startsWith(folder) && isInside(folder, real);
+}
+
+/**
+ * A root is compared with real paths, though it may be named through a link, such as a linked home
+ * folder. A single file keeps its own name, so that a link put in its place opens nothing new.
+ */
+function realRoot(root: string): string {
+  if (kindOf(root) === "folder") return realPlace(root);
+  return join(realPlace(dirname(root)), basename(root));
 }
 
 function realPlace(path: string): string {
@@ -108,18 +154,7 @@ function realPlace(path: string): string {
     const place = hasCode(cause, "ENOENT", "ENOTDIR", "EACCES") && followLinks(path);
     if (place) return place;
     const shown = JSON.stringify(path.slice(0, 200));
-    throw new FrontierError(
-      "bad_path",
-      `${shown} is too long, malformed or a loop of links. Name another path.`,
-    );
+    const message = `${shown} is too long, malformed or a loop of links. Name another path.`;
+    throw new FrontierError("bad_path", message);
   }
-}
-
-/** Where a call may attach files from. */
-export function reachOf(host: Host, { cwd, workspace }: Caller): Reach {
-  if (host.byPerson) return { cwd, roots: "anywhere" };
-  return {
-    cwd,
-    roots: [workspace, unlessMissing(() => realpathSync.native(tmpdir())) ?? workspace],
-  };
 }
