@@ -1,24 +1,39 @@
 import { realpathSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { unlessMissing } from "../base/disk.ts";
-import { FrontierError, hasCode, Refusal } from "../base/errors.ts";
+import type { ErrorCode } from "../base/error-codes.ts";
+import { FrontierError, hasCode } from "../base/errors.ts";
 import { isInside } from "../base/root.ts";
 import { statePath } from "../state/files.ts";
 import { expand } from "./list.ts";
 import { absolutePath, kindOf, makeResolver, nameOf, type Reach } from "./paths.ts";
 import { pause, readLines, refuseBinary } from "./text.ts";
 
-/** A file, or lines `from` to `to` of it. `name` is what the model sees, and `path` is where it really is. */
+/** A file, or lines `from` to `to` of it. */
 export interface Attachment {
+  /** What the model sees. */
   name: string;
+  /** Where the file really is. */
   path: string;
   from?: number;
   to?: number;
 }
 
-const MAX_FILES = 5000;
+/** Why a file of a folder or a glob was passed over, in the word that the note uses. */
+type PassReason = "ignored" | "secret" | "binary" | "outside" | "unreadable";
 
-/** Turns paths, folders, globs and `path:10-80` into files. `notes` says what a folder or a glob passed over. */
+const MAX_FILES = 5000;
+const NAMES_IN_NOTE = 3;
+const PASS_REASONS: Partial<Record<ErrorCode, PassReason>> = {
+  secret_file: "secret",
+  binary_file: "binary",
+  path_outside: "outside",
+};
+
+/**
+ * Turns paths, folders, globs and `path:10-80` into files. `notes` says what a folder or a glob
+ * passed over.
+ */
 export async function resolveAttachments(
   specs: string[],
   reach: Reach,
@@ -26,18 +41,9 @@ export async function resolveAttachments(
   const found = new Map<string, Attachment>();
   const notes: string[] = [];
   for (const spec of specs) {
-    if (!spec.trim())
-      throw new FrontierError(
-        "bad_path",
-        "A file name is empty. Give a path, a glob or path:10-80.",
-      );
-    const { path, ...range } = splitRange(spec, reach.cwd);
-    const given = absolutePath(path, reach.cwd);
-    const files =
-      kindOf(given) === "file" || range.from
-        ? [await attachRange(attachFile(path, allowAnswer(given, reach)), range)]
-        : await attachMany(path, reach, notes);
+    const { files, note } = await attachSpec(spec, reach);
     for (const file of files) found.set(`${file.path}:${file.from}-${file.to}`, file);
+    if (note) notes.push(note);
   }
   return { attachments: [...found.values()], notes };
 }
@@ -50,12 +56,10 @@ export function splitRange(
   const [, path, from, to] = /^(.+):(\d+)(?:-(\d+))?$/.exec(spec) ?? [];
   if (!path || kindOf(absolutePath(spec, cwd))) return { path: spec };
   if (Number(from) < 1 || Number(to) < Number(from)) {
-    throw new FrontierError(
-      "bad_range",
-      `${spec} is not a range. Lines count up from 1, as in ${path}:10-80.`,
-    );
+    const message = `${spec} is not a range. Lines count up from 1, as in ${path}:10-80.`;
+    throw new FrontierError("bad_range", message);
   }
-  return { path, from: Number(from), ...(to && { to: Number(to) }) };
+  return to ? { path, from: Number(from), to: Number(to) } : { path, from: Number(from) };
 }
 
 /** One text file that is within reach. */
@@ -66,38 +70,58 @@ export function attachFile(
 ): Attachment {
   const path = resolveOne(given);
   if (kindOf(path) !== "file") {
-    throw new FrontierError(
-      "file_not_found",
-      `${given} is not a file. Paths start at ${reach.cwd}; check the name.`,
-    );
+    const message = `${given} is not a file. Paths start at ${reach.cwd}; check the name.`;
+    throw new FrontierError("file_not_found", message);
   }
   refuseBinary({ name: given, path });
+  // A link keeps the name under which it was asked for, unless `..` makes that name unreliable.
   const typed = resolve(absolutePath(given, reach.cwd));
-  return {
-    name: nameOf(isInside(reach.cwd, typed) && !given.includes("..") ? typed : path, reach.cwd),
-    path,
-  };
+  const keepsName = isInside(reach.cwd, typed) && !given.includes("..");
+  return { name: nameOf(keepsName ? typed : path, reach.cwd), path };
 }
 
-/** The text files within reach among `paths`. `onPass` hears of the others: secret, binary, outside or unreadable. */
+/** `attachFile` for a file that nobody named itself. It returns the reason in place of an error. */
+export function tryAttach(
+  given: string,
+  reach: Reach,
+  resolveOne = makeResolver(reach),
+): Attachment | PassReason {
+  try {
+    return attachFile(given, reach, resolveOne);
+  } catch (error) {
+    if (error instanceof FrontierError) return PASS_REASONS[error.code] ?? "unreadable";
+    if (hasCode(error, "EACCES")) return "unreadable";
+    throw error;
+  }
+}
+
+/** The text files within reach among `paths`. `onPass` hears of each of the others. */
 export async function* attachEach(
   paths: string[],
   reach: Reach,
-  onPass?: (kind: string, path: string) => void,
+  onPass?: (reason: PassReason, path: string) => void,
 ): AsyncGenerator<Attachment> {
   const resolveOne = makeResolver(reach);
   for (const path of paths) {
     await pause();
-    try {
-      yield attachFile(path, reach, resolveOne);
-    } catch (error) {
-      if (!(error instanceof FrontierError) && !hasCode(error, "EACCES")) throw error;
-      onPass?.(
-        error instanceof Refusal ? error.code.replace(/_file|path_/, "") : "unreadable",
-        path,
-      );
-    }
+    const outcome = tryAttach(path, reach, resolveOne);
+    if (typeof outcome === "string") onPass?.(outcome, path);
+    else yield outcome;
   }
+}
+
+async function attachSpec(
+  spec: string,
+  reach: Reach,
+): Promise<{ files: Attachment[]; note?: string }> {
+  if (!spec.trim()) {
+    throw new FrontierError("bad_path", "A file name is empty. Give a path, a glob or path:10-80.");
+  }
+  const { path, ...range } = splitRange(spec, reach.cwd);
+  const given = absolutePath(path, reach.cwd);
+  if (kindOf(given) !== "file" && !range.from) return attachMany(path, reach);
+  const file = attachFile(path, allowAnswer(given, reach));
+  return { files: [await attachRange(file, range)] };
 }
 
 async function attachRange(
@@ -120,31 +144,31 @@ function allowAnswer(given: string, reach: Reach): Reach {
   return isAnswer ? { ...reach, roots: [real] } : reach;
 }
 
-async function attachMany(spec: string, reach: Reach, notes: string[]): Promise<Attachment[]> {
+async function attachMany(spec: string, reach: Reach) {
   const { kept, ignored } = await expand(spec, reach);
   if (kept.length > MAX_FILES) {
     const problem = `${spec} matches ${kept.length} files, over the limit of ${MAX_FILES}`;
-    throw new FrontierError(
-      "input_too_large",
-      `${problem}. Narrow it, or attach nothing and let the worker search.`,
-    );
+    const nextStep = "Narrow it, or attach nothing and let the worker search.";
+    throw new FrontierError("input_too_large", `${problem}. ${nextStep}`);
   }
+  const passed = new Map<PassReason, string[]>();
+  if (ignored.length > 0) passed.set("ignored", ignored);
+  const onPass = (reason: PassReason, path: string) => {
+    passed.set(reason, [...(passed.get(reason) ?? []), path]);
+  };
   const files: Attachment[] = [];
-  const passed = new Map(ignored.length ? [["ignored", ignored]] : []);
-  const onPass = (kind: string, path: string) =>
-    passed.set(kind, [...(passed.get(kind) ?? []), path]);
   for await (const file of attachEach(kept, reach, onPass)) files.push(file);
-  const summary = [...passed].map(([kind, paths]) => {
-    const names = paths.slice(0, 3).map((path) => nameOf(path, reach.cwd));
-    return `${paths.length} ${kind} (${names.join(", ")}${paths.length > 3 ? ", …" : ""})`;
+  const note = describePassed(spec, passed, reach.cwd);
+  if (files.length > 0) return { files, note };
+  const problem = `No text file matches ${spec} from ${reach.cwd}`;
+  throw new FrontierError("file_not_found", `${problem}. ${note || "Check the name."}`);
+}
+
+function describePassed(spec: string, passed: Map<PassReason, string[]>, cwd: string): string {
+  const groups = [...passed].map(([reason, paths]) => {
+    const names = paths.slice(0, NAMES_IN_NOTE).map((path) => nameOf(path, cwd));
+    if (paths.length > NAMES_IN_NOTE) names.push("…");
+    return `${paths.length} ${reason} (${names.join(", ")})`;
   });
-  const note = summary.length ? `${spec}: passed over ${summary.join(", ")}.` : "";
-  if (!files.length) {
-    throw new FrontierError(
-      "file_not_found",
-      `No text file matches ${spec} from ${reach.cwd}. ${note || "Check the name."}`,
-    );
-  }
-  if (note) notes.push(note);
-  return files;
+  return groups.length > 0 ? `${spec}: passed over ${groups.join(", ")}.` : "";
 }

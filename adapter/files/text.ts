@@ -3,33 +3,29 @@ import { setImmediate } from "node:timers/promises";
 import { makeDecoder } from "../base/decode.ts";
 import { FrontierError, Refusal } from "../base/errors.ts";
 
+/** A file to read, or lines `from` to `to` of it. `name` is for messages. */
+interface LineSource {
+  path: string;
+  name?: string;
+  from?: number;
+  to?: number;
+}
+
 const CHUNK_BYTES = 65_536;
+const SNIFFED_BYTES = 8000;
 const MAX_LINE_CHARS = 4_000_000;
 const BUSY_MS = 10;
 
+/** Every read shares this buffer. Its bytes are decoded before any other read can start. */
+const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
 let pausedAt = 0;
 
-/** Refuses a file whose start holds a NUL character, which is git's test for binary too. */
-export function refuseBinary({ name, path }: { name: string; path: string }): void {
-  const [head = ""] = readChunks(path, 8000);
-  if (!head.includes("\0")) return;
-  throw new Refusal(
-    "binary_file",
-    `${name} is refused: it is binary (it holds NUL bytes). Convert it or leave it out.`,
-  );
-}
-
-/** Streams the lines of a file in batches, without their endings. Lines `from` to `to`, where given. */
+/** Streams the lines of a file in batches, without their endings. */
 export async function* readLines(
-  {
-    path,
-    name = path,
-    from = 1,
-    to = Infinity,
-  }: { path: string; name?: string; from?: number; to?: number },
+  { path, name = path, from = 1, to = Infinity }: LineSource,
   signal?: AbortSignal,
 ): AsyncGenerator<string[]> {
-  let rest = "";
+  let unfinished = "";
   let count = 0;
   const select = (lines: string[]) => {
     const before = count;
@@ -39,21 +35,29 @@ export async function* readLines(
   for (const chunk of readChunks(path, CHUNK_BYTES)) {
     await pause(signal);
     const lines = chunk.split("\n");
-    lines[0] = rest + lines[0];
+    lines[0] = unfinished + lines[0];
     if (lines[0].length > MAX_LINE_CHARS) {
       const problem = `Line ${count + 1} of ${name} is over the limit of 4 million characters`;
-      throw new FrontierError(
-        "line_too_long",
-        `${problem}. Break it into lines first, with jq or fold for example.`,
-      );
+      const nextStep = "Break it into lines first, with jq or fold for example.";
+      throw new FrontierError("line_too_long", `${problem}. ${nextStep}`);
     }
-    rest = lines.pop() ?? "";
+    unfinished = lines.pop() ?? "";
     const batch = select(lines).map(dropReturn);
-    if (batch.length) yield batch;
+    if (batch.length > 0) yield batch;
     if (count >= to) return;
   }
+  if (!unfinished) return;
   // A carriage return ends a line only in a file with no line feed. Elsewhere it redraws one.
-  if (rest) yield select(count ? [dropReturn(rest)] : dropReturn(rest).split("\r"));
+  const last = dropReturn(unfinished);
+  yield select(count > 0 ? [last] : last.split("\r"));
+}
+
+/** Refuses a file whose start holds a NUL character, which is git's test for binary too. */
+export function refuseBinary({ name, path }: { name: string; path: string }): void {
+  const [head = ""] = readChunks(path, SNIFFED_BYTES);
+  if (!head.includes("\0")) return;
+  const problem = `${name} is refused: it is binary (it holds NUL bytes)`;
+  throw new Refusal("binary_file", `${problem}. Convert it or leave it out.`);
 }
 
 /** Obeys the signal, and lets the event loop turn when it has been held for long. */
@@ -65,16 +69,19 @@ export async function pause(signal?: AbortSignal): Promise<void> {
   signal?.throwIfAborted();
 }
 
-// Blocking reads of this size are several times faster over many small files than the thread pool.
+/** Over many small files, blocking reads are several times faster than the thread pool. */
 function* readChunks(path: string, size: number): Generator<string> {
   const file = openSync(path, "r");
   try {
-    const buffer = Buffer.allocUnsafe(size);
-    let length = readSync(file, buffer);
-    const decoder = makeDecoder(buffer.subarray(0, length));
-    for (; length; length = readSync(file, buffer))
-      yield decoder.decode(buffer.subarray(0, length), { stream: true });
-    yield decoder.decode();
+    const readNext = () => buffer.subarray(0, readSync(file, buffer, 0, size, null));
+    let bytes = readNext();
+    const decoder = makeDecoder(bytes);
+    while (bytes.length > 0) {
+      yield decoder.decode(bytes, { stream: true });
+      bytes = readNext();
+    }
+    const rest = decoder.decode();
+    if (rest) yield rest;
   } finally {
     closeSync(file);
   }
