@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { makeFolder } from "../../../conformance/support/folders.ts";
 import { estimateTokens } from "../../digest/tokens.ts";
+import { rewriteFile } from "../editing/change.ts";
 import { readPage } from "./read.ts";
 
 const LINES = Array.from({ length: 200 }, (_, n) => `line ${"語".repeat(n % 9)}`);
@@ -13,8 +14,8 @@ const cwd = makeFolder({
   ".env": "",
 });
 const attachments = [{ name: "stdin", path: join(makeFolder({ piped: "from a pipe" }), "piped") }];
-const read = (path, budgetTokens = 200) =>
-  readPage(path, { reach: { cwd, roots: [cwd] }, attachments, budgetTokens });
+const read = (path, budgetTokens = 200, numbered = true) =>
+  readPage(path, { reach: { cwd, roots: [cwd] }, root: cwd, attachments, budgetTokens, numbered });
 
 test("following the notices gives every line once, in pages within the budget", async () => {
   const property = fc.asyncProperty(fc.integer({ min: 100, max: 900 }), async (budget) => {
@@ -57,4 +58,33 @@ test.for([
   ["src/a.ts:201", "bad_range"],
 ])("%s is an error: %s", async ([path, code]) => {
   await expect(read(path)).rejects.toMatchObject({ code });
+});
+
+test("without numbers, a page is the file's lines, and a partial one says which", async () => {
+  const plain = (path) => read(path, 200, false);
+  expect(await plain("stdin")).toBe("from a pipe");
+  expect(await plain("src/a.ts:2-3")).toBe(
+    'line 語\nline 語語\n[Lines 2-3 of src/a.ts. Continue with read {"path":"src/a.ts:4"}]',
+  );
+  const seen = [];
+  for (let path = "src/a.ts"; path; ) {
+    const page = await plain(path);
+    expect(estimateTokens(page)).toBeLessThanOrEqual(200);
+    const lines = page.split("\n");
+    const notice = lines.pop();
+    expect(notice).toContain(
+      `[Lines ${seen.length + 1}-${seen.length + lines.length} of src/a.ts.`,
+    );
+    seen.push(...lines);
+    path = /"path":"(.*)"/.exec(notice)?.[1];
+  }
+  expect(seen).toEqual(LINES);
+});
+
+test("a partial page that is written back never replaces the file", async () => {
+  const file = Buffer.from(LINES.join("\n"));
+  for (const numbered of [true, false]) {
+    const page = await read("src/a.ts", 200, numbered);
+    expect(() => rewriteFile(file, page, { insisted: true })).toThrow("would be lost");
+  }
 });
