@@ -2,17 +2,32 @@
 export const CAUTIOUS_WINDOW = 8192;
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
-const PRIVATE =
-  /^((10\.\d+|192\.168|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))(\.\d+){2}|\[f[cd][\da-f]{2}:.*|[\w-]+|.+\.(local|localhost|internal|lan|home\.arpa))$/;
+const PRIVATE = [
+  /^10(\.\d+){3}$/,
+  /^192\.168(\.\d+){2}$/,
+  /^172\.(1[6-9]|2\d|3[01])(\.\d+){2}$/,
+  // The shared range 100.64.0.0/10, which Tailscale uses.
+  /^100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7])(\.\d+){2}$/,
+  // IPv6's unique local addresses.
+  /^\[f[cd][\da-f]{2}:/,
+  // A name with no domain, or with one that is kept for private networks.
+  /^[\w-]+$/,
+  /.\.(local|localhost|internal|lan|home\.arpa)$/,
+];
 
 /** Whether an address is this machine. */
 export function isLoopback(url: string): boolean {
   return LOOPBACK.test(hostOf(url));
 }
 
-/** Whether a model runs on the user's own hardware: a loopback or private address, and not relayed to a cloud. */
+/**
+ * Whether a model runs on the user's own hardware: a loopback or private address, and not relayed
+ * to a cloud.
+ */
 export function isLocalModel(url: string, model: string): boolean {
-  return (isLoopback(url) || PRIVATE.test(hostOf(url))) && !isCloudModel(model);
+  const host = hostOf(url);
+  const isPrivate = PRIVATE.some((pattern) => pattern.test(host));
+  return (isLoopback(url) || isPrivate) && !isCloudModel(model);
 }
 
 /** Ollama's cloud models leave the machine through the loopback server. */

@@ -1,12 +1,17 @@
 import type { ErrorCode } from "./error-codes.ts";
 
-/** What went wrong: a stable code for programs, and a message that names the cause and the next step. */
+/**
+ * What went wrong: a stable code for programs, and a message that names the cause and the next
+ * step.
+ */
 export interface Problem {
   code: ErrorCode;
   message: string;
 }
 
-/** A problem that the user or the calling model can act on. Any other exception is a fault of ours. */
+/**
+ * A problem that the user or the calling model can act on. Any other exception is a fault of ours.
+ */
 export class FrontierError extends Error {
   readonly code: ErrorCode;
 

@@ -1,4 +1,5 @@
-// Figures as people read them. No Intl: loading it costs more than the rest of a short command.
+// Figures as people read them. They avoid Intl, which takes longer to load than a short command
+// takes to run.
 
 /** `12,345`. */
 export function formatCount(count: number): string {
@@ -13,7 +14,9 @@ export function formatPlural(count: number, noun: string): string {
 /** `$1.25`, with more digits for small sums. An unknown cost is never shown as free. */
 export function formatUsd(usd: number | null): string {
   if (usd === null) return "price unknown";
-  return `$${usd > 0 && usd < 0.095 ? Math.max(usd, 0.0001).toFixed(4) : usd.toFixed(2)}`;
+  const isSmall = usd > 0 && usd < 0.095;
+  const figure = isSmall ? Math.max(usd, 0.0001).toFixed(4) : usd.toFixed(2);
+  return `$${figure}`;
 }
 
 /** `12.5%`, from a share of 1. */
@@ -24,7 +27,9 @@ export function formatPercent(share: number): string {
 /** `1.2s`, or `3m05s`. */
 export function formatDuration(ms: number): string {
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)}s`;
-  return `${Math.floor(ms / 60_000)}m${`${Math.floor(ms / 1000) % 60}`.padStart(2, "0")}s`;
+  const minutes = Math.floor(ms / 60_000);
+  const seconds = Math.floor(ms / 1000) % 60;
+  return `${minutes}m${String(seconds).padStart(2, "0")}s`;
 }
 
 /** The start of a text, on one line. */
@@ -33,9 +38,10 @@ export function formatExcerpt(text: string, length: number): string {
     .slice(0, length * 8)
     .replace(/\s+/g, " ")
     .trim();
-  return line.length > length
-    ? `${line.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`
-    : line;
+  if (line.length <= length) return line;
+  // The cut must not leave the first half of a surrogate pair.
+  const start = line.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "");
+  return `${start}…`;
 }
 
 /** Removes all that could drive a terminal or reorder what it shows. Tabs and line feeds stay. */

@@ -11,9 +11,14 @@ export interface Host {
   byPerson?: boolean;
   /** The session may not change files: patches are only proposed. */
   readOnly?: boolean;
-  /** The session's own model. A host that gives it also reports its turns through `recordHostTurn`. */
+  /**
+   * The session's own model. A host that gives it also reports its turns through `recordHostTurn`.
+   */
   model?: HostModel | undefined;
-  /** An API key that the host holds for `anthropic` or `openai`, and the address that it was set up for. */
+  /**
+   * An API key that the host holds for `anthropic` or `openai`, and the address that it was set up
+   * for.
+   */
   findLogin?: (
     provider: string,
   ) => Promise<{ apiKey: string; baseUrl?: string | undefined } | undefined>;

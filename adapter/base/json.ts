@@ -1,4 +1,7 @@
-/** Parses JSON from outside, giving `undefined` for anything that is not an object. `T` must allow for any shape. */
+/**
+ * Parses JSON from outside, giving `undefined` for anything that is not an object. `T` must allow
+ * for any shape.
+ */
 export function parseObject<T extends object>(text: string): T | undefined {
   try {
     const value = JSON.parse(text);

@@ -2,7 +2,10 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { FrontierError } from "./errors.ts";
 
-/** The workspace of a folder: the real path of the enclosing git top level, else of the folder itself. */
+/**
+ * The workspace of a folder: the real path of the enclosing git top level, else of the folder
+ * itself.
+ */
 export function findWorkspace(cwd: string): string {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new FrontierError("bad_cwd", `${cwd} is not a folder. Name one that exists.`);

@@ -5,7 +5,10 @@ import { parseStrictJson } from "../protocol/strict-json.ts";
 
 const MAX_DOCUMENT_BYTES = 2 ** 28;
 
-/** Reads a file that may come from a stranger, so never a pipe or a device. `name` says what it should be. */
+/**
+ * Reads a file that may come from a stranger, so never a pipe or a device. `name` says what it
+ * should be.
+ */
 export function readDocument(path: string, name: string): Buffer {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats?.isFile() && stats.size <= MAX_DOCUMENT_BYTES) return readFileSync(path);
@@ -19,11 +22,13 @@ export function readJsonDocument(path: string, name: string): unknown {
   try {
     return parseStrictJson(text);
   } catch (cause) {
-    const message = `The ${name} ${path} cannot be read: ${(cause as Error).message}. Get an unedited copy.`;
+    const reason = (cause as Error).message;
+    const message = `The ${name} ${path} cannot be read: ${reason}. Get an unedited copy.`;
     throw new FrontierError("bad_document", message, { cause });
   }
 }
 
+/** JSON as a file holds it: indented, with a final line feed. */
 export function prettyJson(value: unknown): string {
   return `${JSON.stringify(value, null, 2)}\n`;
 }

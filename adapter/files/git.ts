@@ -19,11 +19,15 @@ const PINNED = [
   "gc.auto=0",
 ];
 
-/** Runs git and returns the bytes that it printed. No hook runs, and the caller's `GIT_*` variables do not apply. */
+/**
+ * Runs git and returns the bytes that it printed. No hook runs, and the caller's `GIT_*` variables
+ * do not apply.
+ */
 export async function git(args: string[], options: GitOptions): Promise<Buffer> {
   const { cwd, env, input = "", signal, maxExitCode = 0 } = options;
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("GIT_"));
-  const result = await execa("git", [...PINNED.flatMap((setting) => ["-c", setting]), ...args], {
+  const settings = PINNED.flatMap((setting) => ["-c", setting]);
+  const result = await execa("git", [...settings, ...args], {
     cwd,
     input,
     env: { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", LC_ALL: "C", ...env },

@@ -4,21 +4,31 @@ import { isAbsolute, join, parse, sep } from "node:path";
 const MAX_LINKS = 40;
 const SEPARATOR = sep === "/" ? "/" : /[\\/]/;
 
-/** Where an absolute path leads, whether or not anything is there. `undefined` for a loop of links. */
+/**
+ * Where an absolute path leads, whether or not anything is there. `undefined` for a loop of links.
+ */
 export function followLinks(path: string, targetOf = readLink): string | undefined {
   let reached = parse(path).root;
-  const names = path.slice(reached.length).split(SEPARATOR);
-  for (let links = 0; names.length > 0; ) {
-    const next = join(reached, names.shift() ?? "");
+  const namesLeft = namesIn(path);
+  let linksFollowed = 0;
+  while (namesLeft.length > 0) {
+    const name = namesLeft.shift() ?? "";
+    const next = join(reached, name);
     const target = targetOf(next);
-    if (!target) reached = next;
-    else if (++links > MAX_LINKS) return undefined;
-    else {
-      if (isAbsolute(target)) reached = parse(target).root;
-      names.unshift(...target.slice(parse(target).root.length).split(SEPARATOR));
+    if (!target) {
+      reached = next;
+      continue;
     }
+    linksFollowed += 1;
+    if (linksFollowed > MAX_LINKS) return undefined;
+    if (isAbsolute(target)) reached = parse(target).root;
+    namesLeft.unshift(...namesIn(target));
   }
   return reached;
+}
+
+function namesIn(path: string): string[] {
+  return path.slice(parse(path).root.length).split(SEPARATOR);
 }
 
 /** A link's target; `undefined` for anything else. */

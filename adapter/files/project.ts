@@ -12,21 +12,26 @@ import { type GitOptions, git, joinPaths, splitPaths } from "./git.ts";
 
 /** Dependencies and what test runs leave behind: ignored whatever any .gitignore says. */
 export const ALWAYS_IGNORED = [
-  ...[
-    "node_modules",
-    ".venv",
-    "venv",
-    ".tox",
-    ".nox",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-  ],
-  ...[".hypothesis", ".coverage", ".nyc_output", ".eslintcache", ".DS_Store"],
+  "node_modules",
+  ".venv",
+  "venv",
+  ".tox",
+  ".nox",
+  "__pycache__",
+  ".pytest_cache",
+  ".mypy_cache",
+  ".ruff_cache",
+  ".hypothesis",
+  ".coverage",
+  ".nyc_output",
+  ".eslintcache",
+  ".DS_Store",
 ];
 
-/** The tracked and untracked files of a folder, or those `under` a path in it, through nested repositories too. */
+/**
+ * The tracked and untracked files of a folder, or those `under` a path in it, through nested
+ * repositories too.
+ */
 export async function listProject(
   folder: string,
   signal?: AbortSignal,
@@ -38,9 +43,8 @@ export async function listProject(
     "--exclude-standard",
     ...ALWAYS_IGNORED.map((name) => `--exclude=${name}`),
   ];
-  const listed = splitPaths(
-    await askGit(folder, ["ls-files", "-z", ...flags, "--", `:(literal)${under}`], { signal }),
-  );
+  const args = ["ls-files", "-z", ...flags, "--", `:(literal)${under}`];
+  const listed = splitPaths(await askGit(folder, args, { signal }));
   const kindOf = surveyFolder(folder);
   const files: string[] = [];
   for (const entry of new Set(listed)) {
@@ -48,8 +52,9 @@ export async function listProject(
     const kind = kindOf(path);
     if (kind === "file") files.push(path);
     if (kind !== "folder" || !isRepository(join(folder, path))) continue;
-    for (const inner of await listProject(join(folder, path), signal))
+    for (const inner of await listProject(join(folder, path), signal)) {
       files.push(`${path}/${inner}`);
+    }
   }
   return files;
 }
@@ -64,15 +69,17 @@ export async function listUncopied(workspace: string): Promise<string[]> {
     "--exclude-standard",
     "--directory",
   ]);
-  const isLinked = (path: string) => path.split("/").some((name) => ALWAYS_IGNORED.includes(name));
-  const hidden = (await listProject(workspace)).filter(privatePathTest(workspace));
-  return [...splitPaths(ignored).filter((path) => !isLinked(path)), ...hidden];
+  // Dependencies are linked into a copy, so it does not lack them.
+  const unlinked = splitPaths(ignored).filter((path) => !isAlwaysIgnored(path));
+  const files = await listProject(workspace);
+  return [...unlinked, ...files.filter(privatePathTest(workspace))];
 }
 
 /** Those of `paths`, existing or not, that the workspace ignores and does not track. */
 export async function findIgnored(folder: string, paths: string[]): Promise<string[]> {
   if (paths.length === 0 || !existsSync(folder)) return [];
-  // Git answers for no path beyond a link or inside another repository, so ask it about that boundary.
+  // Git answers for no path beyond a link or inside another repository, so ask it about that
+  // boundary.
   const isBoundary = (path: string) =>
     isRepository(path) || unlessMissing(() => lstatSync(path))?.isSymbolicLink();
   const groups = new Map<string, string[]>();
@@ -85,35 +92,42 @@ export async function findIgnored(folder: string, paths: string[]): Promise<stri
     input,
     maxExitCode: 1,
   });
-  const always = [...groups.keys()].filter((path) =>
-    path.split("/").some((name) => ALWAYS_IGNORED.includes(name)),
-  );
-  const matched = new Set([...always, ...splitPaths(answer).map((path) => path.slice(2))]);
-  if (matched.size > 0)
-    for (const path of splitPaths(await askGit(folder, ["ls-files", "-z"]))) matched.delete(path);
+  const always = [...groups.keys()].filter(isAlwaysIgnored);
+  const byRules = splitPaths(answer).map((path) => path.slice("./".length));
+  const matched = new Set([...always, ...byRules]);
+  if (matched.size > 0) {
+    const tracked = splitPaths(await askGit(folder, ["ls-files", "-z"]));
+    for (const path of tracked) matched.delete(path);
+  }
   const ignored: string[][] = [];
   for (const [asked, members] of groups) {
-    if (matched.has(asked)) ignored.push(members);
-    else if (isRepository(join(folder, asked))) {
+    if (matched.has(asked)) {
+      ignored.push(members);
+    } else if (isRepository(join(folder, asked))) {
       const inner = members.map((path) => path.slice(asked.length + 1)).filter(Boolean);
-      ignored.push(
-        (await findIgnored(join(folder, asked), inner)).map((path) => `${asked}/${path}`),
-      );
+      const ignoredInside = await findIgnored(join(folder, asked), inner);
+      ignored.push(ignoredInside.map((path) => `${asked}/${path}`));
     }
   }
   return ignored.flat();
 }
 
-/** A test for the paths that no copy holds and no patch writes: secrets, and Frontier's config and state. */
+function isAlwaysIgnored(path: string): boolean {
+  return path.split("/").some((name) => ALWAYS_IGNORED.includes(name));
+}
+
+/**
+ * A test for the paths that no copy holds and no patch writes: secrets, and Frontier's config and
+ * state.
+ */
 export function privatePathTest(workspace: string): (path: string) => boolean {
   const places = [
     statePath(),
     ...CREDENTIAL_PATHS.map((path) => join(homedir(), path)),
     ...linkedSecrets(workspace),
   ]
-    .map((place) =>
-      relative(workspace, unlessMissing(() => realpathSync(place)) ?? place).replaceAll(sep, "/"),
-    )
+    .map((place) => unlessMissing(() => realpathSync(place)) ?? place)
+    .map((place) => relative(workspace, place).replaceAll(sep, "/"))
     .filter((place) => !place.startsWith("../"));
   return (path) =>
     isSecretFile(path) ||
@@ -122,14 +136,21 @@ export function privatePathTest(workspace: string): (path: string) => boolean {
     places.some((place) => `${path}/`.startsWith(`${place}/`));
 }
 
-/** The branch that is checked out, or the commit on a detached HEAD; `undefined` outside a repository. */
+/**
+ * The branch that is checked out, or the commit on a detached HEAD; `undefined` outside a
+ * repository.
+ */
 export async function currentBranch(workspace: string): Promise<string | undefined> {
   if (!isRepository(workspace)) return undefined;
   const ask = async (...args: string[]) => (await askGit(workspace, args)).toString().trim();
-  return (await ask("branch", "--show-current")) || (await ask("rev-parse", "--short=12", "HEAD"));
+  const branch = await ask("branch", "--show-current");
+  return branch || ask("rev-parse", "--short=12", "HEAD");
 }
 
-/** Runs a read-only git command in a folder of the user's. One that is no repository gets an empty stand-in. */
+/**
+ * Runs a read-only git command in a folder of the user's. One that is no repository gets an empty
+ * stand-in.
+ */
 export function askGit(
   folder: string,
   args: string[],
@@ -144,12 +165,16 @@ export function askGit(
   }
   const standIn = statePath("empty.git");
   for (const part of ["objects", "refs"]) makePrivateFolder(join(standIn, part));
-  if (!existsSync(join(standIn, "HEAD")))
+  if (!existsSync(join(standIn, "HEAD"))) {
     writePrivate(join(standIn, "HEAD"), "ref: refs/heads/main\n");
+  }
   return git(args, { ...options, cwd: folder, env: { GIT_DIR: standIn, GIT_WORK_TREE: folder } });
 }
 
-/** Tells what lies at paths under `root`, following no link. A link counts as a file. Reads each folder once. */
+/**
+ * Tells what lies at paths under `root`, following no link. A link counts as a file. Reads each
+ * folder once.
+ */
 function surveyFolder(root: string): (path: string) => "file" | "folder" | undefined {
   const folders = new Map<string, Map<string, Dirent> | undefined>();
   return function kindOf(path) {
@@ -162,10 +187,10 @@ function surveyFolder(root: string): (path: string) => "file" | "folder" | undef
       folders.set(parent, entries && new Map(entries.map((entry) => [entry.name, entry])));
     }
     const entries = folders.get(parent);
+    if (!entries) return undefined;
     // On macOS git may spell a name in another case or Unicode form than its folder does.
     const entry =
-      entries &&
-      (entries.get(posix.basename(path)) ?? unlessMissing(() => lstatSync(join(root, path))));
+      entries.get(posix.basename(path)) ?? unlessMissing(() => lstatSync(join(root, path)));
     if (entry?.isDirectory()) return "folder";
     return entry?.isFile() || entry?.isSymbolicLink() ? "file" : undefined;
   };
@@ -173,8 +198,8 @@ function surveyFolder(root: string): (path: string) => "file" | "folder" | undef
 
 /** Whether a folder is the top of a git working tree. */
 export function isRepository(folder: string): boolean {
-  return (
-    existsSync(join(folder, ".git/HEAD")) ||
-    !!unlessMissing(() => lstatSync(join(folder, ".git")))?.isFile()
-  );
+  if (existsSync(join(folder, ".git/HEAD"))) return true;
+  // In a submodule or a linked working tree, `.git` is a file.
+  const stat = unlessMissing(() => lstatSync(join(folder, ".git")));
+  return stat?.isFile() ?? false;
 }

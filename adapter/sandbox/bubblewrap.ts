@@ -8,7 +8,11 @@ import { CACHE_NAME } from "./dependencies.ts";
 import { realPath } from "./environment.ts";
 import { accessTo, type Policy } from "./policy.ts";
 
-// A comment in most settings formats, so that a program which loads `.env` or git's config carries on.
+const ISOLATION =
+  "--unshare-all --die-with-parent --cap-drop ALL --proc /proc --dev /dev --tmpfs /tmp";
+
+// This is a comment in most settings formats, so that a program which loads `.env` or git's config
+// carries on.
 const PLACEHOLDER = "# Frontier's sandbox hides this file, which may hold a secret.\n";
 
 /** The options that make bubblewrap enforce a policy, starting from an empty root. */
@@ -21,46 +25,44 @@ export function bubblewrapOptions(
   const mounts: Mount[] = [];
   const sealed = ["/"];
   for (const [path, access] of policy.rules) {
-    if (access !== "deny") mounts.push([path, access === "read" ? "--ro-bind" : "--bind", path]);
-    else if (!statSync(path).isDirectory()) mounts.push([path, "--ro-bind", placeholder]);
-    else {
+    if (access !== "deny") {
+      mounts.push([path, access === "read" ? "--ro-bind" : "--bind", path]);
+    } else if (statSync(path).isDirectory()) {
       mounts.push([path, "--tmpfs"]);
       sealed.push(path);
+    } else {
+      mounts.push([path, "--ro-bind", placeholder]);
     }
   }
   for (const [alias, real] of policy.aliases) {
     const isReached = [...policy.aliases.keys()].some(
       (other) => other !== alias && isInside(other, alias),
     );
-    if (!isReached && accessTo(policy.rules, alias) === "deny")
+    if (!isReached && accessTo(policy.rules, alias) === "deny") {
       mounts.push([alias, "--symlink", real]);
+    }
   }
   if (copy) {
-    mounts.push([
-      workspace,
-      "--bind",
-      redirectToCopy(workspace, copy, mounts, join(scratch, "home", ".links")),
-    ]);
+    const links = redirectToCopy(workspace, copy, mounts, join(scratch, "home", ".links"));
+    mounts.push([workspace, "--bind", links]);
     sealed.push(workspace);
-  } else mounts.push(...policy.dependencies.flatMap(throwawayCaches));
-  return [
-    ..."--unshare-all --die-with-parent --cap-drop ALL --proc /proc --dev /dev --tmpfs /tmp".split(
-      " ",
-    ),
-    ...mounts
-      .sort(([a], [b]) => a.length - b.length)
-      .flatMap(([path, ...options]) => [...options, path]),
-    ...sealed.flatMap((path) => ["--remount-ro", path]),
-    ...["--chdir", cwd, "--"],
-  ];
+  } else {
+    mounts.push(...policy.dependencies.flatMap(throwawayCaches));
+  }
+  // A folder must be mounted before anything inside it.
+  mounts.sort(([a], [b]) => a.length - b.length);
+  const mounting = mounts.flatMap(([path, ...options]) => [...options, path]);
+  const sealing = sealed.flatMap((path) => ["--remount-ro", path]);
+  return [...ISOLATION.split(" "), ...mounting, ...sealing, "--chdir", cwd, "--"];
 }
 
 type Mount = [path: string, ...options: string[]];
 
 /**
- * Fills the original's path, around its dependencies, with links into the copy. Whatever a dependency imports from
- * the workspace is then the copy's file under the copy's name; a second mount would load such a module twice.
- * The links are made in the folder `links`, since a large project has more of them than bubblewrap takes arguments.
+ * Fills the original's path, around its dependencies, with links into the copy. Whatever a
+ * dependency imports from the workspace is then the copy's file under the copy's name; a second
+ * mount would load such a module twice. The links are made in the folder `links`, since a large
+ * project has more of them than bubblewrap takes arguments.
  */
 function redirectToCopy(workspace: string, copy: string, mounts: Mount[], links: string): string {
   const taken = new Set(mounts.map(([path]) => relative(workspace, path)));

@@ -2,7 +2,10 @@
 export interface Confinement {
   /** The real path of the user's workspace. */
   workspace: string;
-  /** A write job's copy: commands work, and may write, there. Without one, the workspace is read-only. */
+  /**
+   * A write job's copy: commands work, and may write, there. Without one, the workspace is
+   * read-only.
+   */
   copy?: string;
   /** Inside the copy if there is one, else inside the workspace. */
   cwd: string;

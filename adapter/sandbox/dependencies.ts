@@ -21,16 +21,18 @@ type Redirect = (text: string) => string;
 /** What tools write inside `node_modules`. */
 export const CACHE_NAME = /^(\.vite(st|-temp)?|\.cache|\.tmp)$/;
 
-// Real folders in the copy, by path from the dependency folder's parent: links inside them must be made anew.
+// These become real folders in the copy, since the links inside them must be made anew. Each path
+// starts with the dependency folder's own name.
 const OPENED =
   /^node_modules\/(@[^/]+|\.bin)$|^[^/]+\/(bin|lib(\/(python|pypy)[^/]*(\/site-packages)?)?)$|^\.cache\//;
-// Small files that name the workspace: scripts, and what an editable install leaves.
+// These small files may name the workspace: scripts, and what an editable install leaves.
 const REWRITTEN =
   /\/bin\/[^/]+$|\.(pth|egg-link)$|\/(__editable__|_editable_)[^/]*\.py$|\/(pyvenv\.cfg|\.gitignore)$/;
 
 /**
- * Makes the workspace's ignored dependencies usable in the copy, as real folders of links to the read-only originals.
- * Whatever was at those paths is replaced. Links and editable installs that name the workspace then name the copy.
+ * Makes the workspace's ignored dependencies usable in the copy, as real folders of links to the
+ * read-only originals. Whatever was at those paths is replaced. Links and editable installs that
+ * name the workspace then name the copy.
  */
 export async function prepareDependencies({
   workspace,
@@ -39,7 +41,8 @@ export async function prepareDependencies({
   const copy = namedCopy && realPath(namedCopy);
   // Windows has no sandbox, so no command could use them.
   if (!copy || process.platform === "win32") return;
-  const linked = await findLinked(workspace, (await surveyWorkspace(workspace)).dependencies);
+  const { dependencies } = await surveyWorkspace(workspace);
+  const linked = await findLinked(workspace, dependencies);
   const tracked = linked.length > 0 ? await listProject(workspace) : [];
   const ownPath = new RegExp(`${escapeRegex(workspace)}(?=[/'"\\s]|$)`, "g");
   const redirect = (text: string) => text.replace(ownPath, () => copy);
@@ -56,7 +59,9 @@ export async function prepareDependencies({
   }
 }
 
-/** Those of a workspace's dependency folders that a copy links to: the outermost that are ignored. */
+/**
+ * Those of a workspace's dependency folders that a copy links to: the outermost that are ignored.
+ */
 export async function findLinked(workspace: string, dependencies: string[]): Promise<string[]> {
   // Ask about a file inside, since a virtual environment may ignore its own content.
   const ignored = await findIgnored(
@@ -78,24 +83,25 @@ async function mirror(
   await mkdir(target, { recursive: true });
   const taken = new Set(readdirSync(target));
   for (const entry of listEntries(source)) {
-    const [from, to, inner] = [
-      join(source, entry.name),
-      join(target, entry.name),
-      `${name}/${entry.name}`,
-    ];
+    const from = join(source, entry.name);
+    const to = join(target, entry.name);
+    const inner = `${name}/${entry.name}`;
     if (CACHE_NAME.test(entry.name) || entry.name === ".git" || isSecret(source, entry)) continue;
-    if (entry.isDirectory() && OPENED.test(inner)) await mirror(from, to, inner, redirect);
-    else if (taken.has(entry.name)) continue;
-    else if (entry.isSymbolicLink()) symlinkSync(redirect(readlinkSync(from)), to);
-    else if (!(entry.isFile() && REWRITTEN.test(inner) && rewrite(from, to, redirect)))
-      symlinkSync(from, to);
+    if (entry.isDirectory() && OPENED.test(inner)) {
+      await mirror(from, to, inner, redirect);
+      continue;
+    }
+    if (taken.has(entry.name)) continue;
+    if (entry.isSymbolicLink()) symlinkSync(redirect(readlinkSync(from)), to);
+    else if (entry.isFile() && REWRITTEN.test(inner)) rewriteOrLink(from, to, redirect);
+    else symlinkSync(from, to);
   }
 }
 
-function rewrite(source: string, target: string, redirect: Redirect): boolean {
+/** Only a small text file is rewritten. Any other is linked. */
+function rewriteOrLink(source: string, target: string, redirect: Redirect): void {
   const { size, mode } = statSync(source);
   const content = size < 256 * 1024 ? readFileSync(source) : undefined;
-  if (!content || content.includes(0)) return false;
-  writeFileSync(target, redirect(content.toString()), { mode });
-  return true;
+  if (!content || content.includes(0)) symlinkSync(source, target);
+  else writeFileSync(target, redirect(content.toString()), { mode });
 }

@@ -27,27 +27,34 @@ export function workerEnvironment({ scratch }: Confinement): Record<string, stri
   return environmentIn(home, home);
 }
 
-/** What a worker's commands get. They share no folder with it: it runs unconfined, and trusts its dotfiles and caches. */
+/**
+ * What a worker's commands get. They share no folder with it: it runs unconfined, and trusts its
+ * dotfiles and caches.
+ */
 export function commandEnvironment(confinement: Confinement): Record<string, string> {
   const scratch = realpathSync.native(confinement.scratch);
-  const readOnly = !confinement.copy && {
+  const environment = environmentIn(scratch, join(scratch, "shell"));
+  if (confinement.copy) return environment;
+  // These tools would write into the workspace, which is read-only.
+  return {
+    ...environment,
     NODE_OPTIONS: keepViteConfigInMemory(scratch),
     CARGO_TARGET_DIR: join(scratch, "cache", "cargo"),
   };
-  return { ...environmentIn(scratch, join(scratch, "shell")), ...readOnly };
 }
 
 function environmentIn(folder: string, ownHome: string): Record<string, string> {
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
   const temporary = makePrivateFolder(join(folder, "tmp"));
   const cache = join(folder, "cache");
+  const forWindows = { USERPROFILE: ownHome, TEMP: temporary, TMP: temporary };
   return {
     ...(Object.fromEntries(inherited) as Record<string, string>),
     ...toolchainHomes(),
     PATH: searchPath().join(delimiter),
     HOME: makePrivateFolder(ownHome),
     TMPDIR: temporary,
-    ...(process.platform === "win32" && { USERPROFILE: ownHome, TEMP: temporary, TMP: temporary }),
+    ...(process.platform === "win32" && forWindows),
     XDG_CACHE_HOME: cache,
     CARGO_NET_OFFLINE: "true",
     COVERAGE_FILE: join(temporary, "coverage"),
@@ -62,7 +69,10 @@ function environmentIn(folder: string, ownHome: string): Record<string, string> 
   };
 }
 
-/** The installed toolchains that would look for themselves under the home folder, by the variable that names each. */
+/**
+ * The installed toolchains that would look for themselves under the home folder, by the variable
+ * that names each.
+ */
 export function toolchainHomes(): Record<string, string> {
   const homes = Object.entries(TOOLCHAIN_HOMES).map(([name, usual]) => [
     name,
@@ -77,7 +87,10 @@ export function searchPath(): string[] {
   return [...new Set(folders.flatMap((folder) => realPath(folder) ?? []))];
 }
 
-/** PATH, where an activated environment in the workspace is the copy's. Only for inside: commands can write there. */
+/**
+ * PATH, where an activated environment in the workspace is the copy's. Use it only inside the
+ * sandbox, since commands can write there.
+ */
 export function commandPath({ workspace, copy = workspace }: Confinement): string {
   return searchPath()
     .map((folder) =>

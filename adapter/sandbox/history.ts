@@ -25,8 +25,9 @@ const OBJECTS = [
 const known = new Map<string, History & { stamp: string }>();
 
 /**
- * Looks for a secret file in all that was ever committed, stashed or staged, where `git show` would reach it.
- * A pack cannot be hidden in part, so one such file closes the whole history. Remembered until git's folder changes.
+ * Looks for a secret file in all that was ever committed, stashed or staged, where `git show` would
+ * reach it. A pack cannot be hidden in part, so one such file closes the whole history. Remembered
+ * until git's folder changes.
  */
 export async function inspectHistory(repository: string, signal?: AbortSignal): Promise<History> {
   const earlier = known.get(repository);
@@ -50,17 +51,15 @@ export async function inspectHistory(repository: string, signal?: AbortSignal): 
 }
 
 async function findSecret(options: GitOptions): Promise<string | undefined> {
-  let input = "";
-  for (const [, id, path = ""] of (await git(OBJECTS, options))
-    .toString()
-    .matchAll(/^(\w+) (.+)$/gm)) {
-    if (SETTINGS_FILE.test(path)) input += `${id}\n`;
+  const objects = await git(OBJECTS, options);
+  let settingsIds = "";
+  for (const [, id, path = ""] of objects.toString().matchAll(/^(\w+) (.+)$/gm)) {
+    if (SETTINGS_FILE.test(path)) settingsIds += `${id}\n`;
     else if (isSecretFile(path)) return `it holds ${path}`;
   }
-  const settings = input && (await git(["cat-file", "--batch"], { ...options, input }));
-  return settings && mentionsCredential(settings)
-    ? "it holds a settings file with a credential"
-    : undefined;
+  if (!settingsIds) return undefined;
+  const settings = await git(["cat-file", "--batch"], { ...options, input: settingsIds });
+  return mentionsCredential(settings) ? "it holds a settings file with a credential" : undefined;
 }
 
 // Staging, committing, stashing and fetching each replace or touch one of these.

@@ -17,7 +17,9 @@ type Access = "read" | "write" | "deny";
 
 /** What commands may reach, for any sandbox to enforce. */
 export interface Policy {
-  /** By real path, parents first. The nearest rule above a path decides, and with none it is denied. */
+  /**
+   * By real path, parents first. The nearest rule above a path decides, and with none it is denied.
+   */
   rules: Map<string, Access>;
   /** Other names by which allowed paths are known, such as `/bin`. */
   aliases: Map<string, string>;
@@ -63,23 +65,24 @@ export async function derivePolicy(
   const set = (access: Access, paths: string[]) => {
     for (const path of paths) {
       const real = realPath(path);
-      if (real) policy.rules.set(real, access);
-      if (real && real !== path && access !== "deny") policy.aliases.set(path, real);
+      if (!real) continue;
+      policy.rules.set(real, access);
+      if (real !== path && access !== "deny") policy.aliases.set(path, real);
     }
   };
+  // A folder that holds all of the home or of /tmp is too wide to open for a toolchain.
+  const isTooWide = (path: string) =>
+    [home, "/tmp"].some((shared) => isInside(path, realPath(shared) ?? shared));
   const toolchains = findToolchains(dependencies).filter(
-    (path) =>
-      !isInside(workspace, path) &&
-      ![home, "/tmp"].some((shared) => isInside(path, realPath(shared) ?? shared)),
+    (path) => !isInside(workspace, path) && !isTooWide(path),
   );
-  set("read", [
-    ...SYSTEM,
-    ...(process.platform === "darwin" ? [...MACOS, ...MACOS_LIBRARIES] : []),
-    ...toolchains,
-  ]);
+  set("read", SYSTEM);
+  if (process.platform === "darwin") set("read", [...MACOS, ...MACOS_LIBRARIES]);
+  set("read", toolchains);
   set("deny", [home, ...SYSTEM_SECRETS, ...rootOnlySettings(), ...toolchains.flatMap(secretsIn)]);
   set(copy ? "deny" : "read", [workspace]);
-  set("read", [...(copy ? await findLinked(workspace, dependencies) : dependencies), ...readable]);
+  const usedDependencies = copy ? await findLinked(workspace, dependencies) : dependencies;
+  set("read", [...usedDependencies, ...readable]);
   for (const repository of repositories) {
     const { own, common, hiddenBecause } = await inspectHistory(repository, signal);
     if (repository === workspace) {
@@ -90,7 +93,8 @@ export async function derivePolicy(
     if (hiddenBecause) set("deny", [join(common, "objects"), join(common, "lfs")]);
     set("deny", [join(common, "config"), join(own, "config.worktree")].filter(holdsCredential));
   }
-  // A link that is named like a secret hides its target, unless that is a folder, as a `.env` environment is.
+  // A link that is named like a secret hides its target, unless that is a folder, as a `.env`
+  // environment is.
   const secretFiles = secrets.filter((path) => realPath(path) === path || !existsSync(`${path}/`));
   set("deny", [
     statePath(),
@@ -101,8 +105,9 @@ export async function derivePolicy(
   set("write", copy ? [scratch, copy] : [scratch]);
   set("deny", [makePrivateFolder(join(scratch, "home"))]);
   // A command may have made `.git` a link, and that must not open its target.
-  if (copy && !unlessMissing(() => lstatSync(join(copy, ".git")))?.isSymbolicLink())
+  if (copy && !unlessMissing(() => lstatSync(join(copy, ".git")))?.isSymbolicLink()) {
     set("read", [join(copy, ".git")]);
+  }
   return { ...policy, rules: simplify(policy.rules) };
 }
 
@@ -126,7 +131,7 @@ function secretsIn(folder: string): string[] {
   );
 }
 
-// File modes keep these from anyone else.
+/** The entries of /etc that file modes keep from everyone but root, if we are root. */
 function rootOnlySettings(): string[] {
   if (process.getuid?.() !== 0) return [];
   const paths = listEntries("/etc").flatMap((entry) =>
@@ -135,9 +140,8 @@ function rootOnlySettings(): string[] {
   return paths.filter((path) => (statSync(path).mode & 0o004) === 0);
 }
 
-// A read-only mount does not stop a connection.
+/** The sockets that exist on this machine. A read-only mount does not stop a connection to one. */
 function hostSockets(): string[] {
-  return existsSync("/proc/net/unix")
-    ? (readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? [])
-    : [];
+  if (!existsSync("/proc/net/unix")) return [];
+  return readFileSync("/proc/net/unix", "utf8").match(/(?<= )\/.*/g) ?? [];
 }

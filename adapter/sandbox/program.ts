@@ -10,19 +10,24 @@ export function sandboxProgram(): string {
   throw new FrontierError(
     "sandbox_unavailable",
     process.platform === "linux"
-      ? "The sandbox needs bubblewrap, and bwrap is not on PATH. Run `sudo apt install bubblewrap` (or dnf, pacman)."
-      : "The sandbox needs Linux, or macOS with sandbox-exec. On Windows, run `wsl --install` and use Frontier there.",
+      ? "The sandbox needs bubblewrap, and bwrap is not on PATH. " +
+          "Run `sudo apt install bubblewrap` (or dnf, pacman)."
+      : "The sandbox needs Linux, or macOS with sandbox-exec. " +
+          "On Windows, run `wsl --install` and use Frontier there.",
   );
 }
 
-/** The same, or `undefined`. */
+/** The path of the sandbox's program, or `undefined` where there is none. */
 export function findSandbox(): string | undefined {
-  if (process.platform === "linux") return findProgram("bwrap");
+  if (process.platform === "linux") return findRealProgram("bwrap");
   return process.platform === "darwin" ? ["/usr/bin/sandbox-exec"].find(existsSync) : undefined;
 }
 
-/** The first program of this name on PATH. */
-export function findProgram(name: string): string | undefined {
+/**
+ * The first program of this name on PATH, under its folder's real path, which is how the sandbox
+ * mounts it.
+ */
+export function findRealProgram(name: string): string | undefined {
   return searchPath()
     .map((folder) => join(folder, name))
     .find(existsSync);

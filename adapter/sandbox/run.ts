@@ -8,7 +8,7 @@ import { bubblewrapOptions } from "./bubblewrap.ts";
 import type { Confinement } from "./confinement.ts";
 import { commandEnvironment, commandPath } from "./environment.ts";
 import { derivePolicy } from "./policy.ts";
-import { findProgram, sandboxProgram } from "./program.ts";
+import { findRealProgram, sandboxProgram } from "./program.ts";
 import { seatbeltOptions } from "./seatbelt.ts";
 
 interface CommandResult {
@@ -20,20 +20,23 @@ interface CommandResult {
 }
 
 const KEPT_BYTES = 128 * 1024;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
-// Outside the sandbox. Standard input is a lifeline: when we close it, or die, the whole process group is killed.
-// `cat` gives commands a real pipe: Node's are sockets, on which `>/dev/stderr` fails.
-// A bubblewrap that is killed as it starts leaves its child waiting for ever, so that too ends the group.
+// This script runs outside the sandbox. Standard input is a lifeline: when we close it, or die, the
+// whole process group is killed. `cat` gives commands a real pipe: Node's are sockets, on which
+// `>/dev/stderr` fails. A bubblewrap that is killed as it starts leaves its child waiting for ever,
+// so that too ends the group.
 const SUPERVISOR = `exec 5<&0
 { read -r _ <&5; kill -9 0; } >/dev/null &
 { "$@" 2>&1 </dev/null || [ $? -ne 137 ] || [ "\${1##*/}" != bwrap ] || kill -9 0; } | command -p cat`;
 
-// Inside. The command's text arrives on descriptor 3, so it has no length limit; 4 reports the start and the status.
+// These run inside. The command's text arrives on descriptor 3, so it has no length limit; 4
+// reports the start and the status.
 const COMMAND = `"$1" -c 'eval "$(command -p cat <&3)" 3<&-' "$1" 2>&1 4>&- 5<&-`;
 // All else dies with the namespace's first process, which stays in the supervisor's group.
 const LINUX = `echo >&4; detach=$(command -pv setsid); PATH=$2 $detach ${COMMAND}; echo $? >&4`;
-// With no such namespace, `set -m` gives the command a process group of its own, and only that group is ever signalled.
-// Its watcher gets another, so that it outlives the supervisor's.
+// With no such namespace, `set -m` gives the command a process group of its own, and only that
+// group is ever signalled. Its watcher gets another, so that it outlives the supervisor's.
 const MACOS = `echo >&4; exec 2>/dev/null; set -m
 PATH=$2 ${COMMAND} &
 group=$!
@@ -42,9 +45,9 @@ watcher=$!
 set +m; wait $group; echo $? >&4; kill -9 $watcher -$group`;
 
 /**
- * Runs a shell command under the job's policy, with no input. Nothing that it started outlives it, or this process,
- * except, on macOS, what left its process group.
- * Throws when the sandbox cannot start, and throws the signal's reason once an aborted command is gone.
+ * Runs a shell command under the job's policy, with no input. Nothing that it started outlives it,
+ * or this process, except, on macOS, what left its process group. Throws when the sandbox cannot
+ * start, and throws the signal's reason once an aborted command is gone.
  */
 export async function runSandboxed(
   command: string,
@@ -56,7 +59,7 @@ export async function runSandboxed(
   signal?.throwIfAborted();
   const isLinux = process.platform === "linux";
   const options = isLinux ? bubblewrapOptions(policy, confinement) : seatbeltOptions(policy);
-  const shell = findProgram("bash") ?? "/bin/sh";
+  const shell = findRealProgram("bash") ?? "/bin/sh";
   const inside = ["/bin/sh", "-c", isLinux ? LINUX : MACOS, "sh", shell, commandPath(confinement)];
   if (!existsSync(confinement.cwd)) {
     throw new FrontierError(
@@ -79,8 +82,9 @@ export async function runSandboxed(
     Duplex,
   ];
   // A sandbox that fails to start never reads the command; that is reported below.
-  script.on("error", () => {}).end(command);
-  const deadline = AbortSignal.timeout(Math.min(Math.ceil(timeoutMs), 2 ** 31 - 1));
+  script.on("error", () => {});
+  script.end(command);
+  const deadline = AbortSignal.timeout(Math.min(Math.ceil(timeoutMs), MAX_TIMER_MS));
   const stop = () => lifeline.destroy();
   for (const reason of [signal, deadline]) reason?.addEventListener("abort", stop);
   if (signal?.aborted) stop();
@@ -89,6 +93,8 @@ export async function runSandboxed(
     script.destroy();
   });
   signal?.throwIfAborted();
+  // The report is a blank line once the sandbox has started, and then the exit code, if there is
+  // one.
   const exitCode = report.trim() ? Number(report) : null;
   const timedOut = exitCode === null && deadline.aborted;
   if (!report && !timedOut) throw startFailure(output);
@@ -110,12 +116,19 @@ async function keepEnds(stream: Readable): Promise<string> {
   }
   const cut = total - head.length - tail.length;
   if (cut === 0) return Buffer.concat([head, tail]).toString();
-  return `${head}\n[${cut} bytes of output left out. To see them, filter the command's output.]\n${tail}`;
+  return (
+    `${head}\n[${cut} bytes of output left out. ` +
+    `To see them, filter the command's output.]\n${tail}`
+  );
 }
 
 function startFailure(output: string): FrontierError {
-  const fix = /namespace|uid map|RTM_NEWADDR|mount proc|slave/.test(output)
-    ? "Allow user namespaces: on Ubuntu, `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; for Docker, `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
+  const lacksNamespaces = /namespace|uid map|RTM_NEWADDR|mount proc|slave/.test(output);
+  const fix = lacksNamespaces
+    ? "Allow user namespaces: on Ubuntu, " +
+      "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; for Docker, " +
+      "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined " +
+      "--security-opt systempaths=unconfined`."
     : "Fix that, then retry.";
   return new FrontierError(
     "sandbox_unavailable",

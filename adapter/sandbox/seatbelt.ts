@@ -1,6 +1,7 @@
 import type { Policy } from "./policy.ts";
 
-// No network rule: macOS has no private loopback, so any port that a command could reach might be the host's.
+// There is no network rule: macOS has no private loopback, so any port that a command could reach
+// might be the host's.
 const BASE = `(version 1)
 (deny default)
 (allow process-exec process-fork)
@@ -20,12 +21,16 @@ const FORMS = {
   read: (path: string) =>
     `(allow file-read* (subpath ${path}))\n(deny file-write* (subpath ${path}))`,
   write: (path: string) =>
-    `(allow file-read* file-write* (subpath ${path}))\n(allow network-bind network-outbound (subpath ${path}))`,
+    `(allow file-read* file-write* (subpath ${path}))\n` +
+    `(allow network-bind network-outbound (subpath ${path}))`,
   deny: (path: string) =>
     `(deny file-read* file-write* (subpath ${path}))\n(allow file-read-metadata (subpath ${path}))`,
 };
 
-/** The options that make macOS's `sandbox-exec` enforce a policy. The last matching rule wins; paths go as parameters. */
+/**
+ * The options that make macOS's `sandbox-exec` enforce a policy. The last matching rule wins; paths
+ * go as parameters.
+ */
 export function seatbeltOptions({ rules }: Pick<Policy, "rules">): string[] {
   const forms = [...rules.values()].map((access, index) => FORMS[access](`(param "P${index}")`));
   const sockets = "(allow system-socket (socket-domain AF_UNIX))";

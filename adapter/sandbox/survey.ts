@@ -19,7 +19,10 @@ export interface Survey {
 
 const DEPENDENCY_NAME = /^(node_modules|\.?venv|vendor|bower_components|Pods|deps|\.cache)$/;
 
-/** Walks the workspace as it is now, ignored folders included, but not the insides of installed packages. */
+/**
+ * Walks the workspace as it is now, ignored folders included, but not the insides of installed
+ * packages.
+ */
 export async function surveyWorkspace(workspace: string, signal?: AbortSignal): Promise<Survey> {
   const state = realPath(statePath());
   const survey: Survey = { secrets: [], dependencies: [], repositories: [] };
@@ -28,8 +31,8 @@ export async function surveyWorkspace(workspace: string, signal?: AbortSignal): 
     if (index % 200 === 199) await yieldTurn(undefined, { signal });
     const entries = listEntries(folder);
     const isInstalled = folder !== workspace && holdsPackages(folder, entries);
-    if (isInstalled || (folder !== workspace && DEPENDENCY_NAME.test(basename(folder))))
-      survey.dependencies.push(folder);
+    const hasDependencyName = folder !== workspace && DEPENDENCY_NAME.test(basename(folder));
+    if (isInstalled || hasDependencyName) survey.dependencies.push(folder);
     for (const entry of entries) {
       const path = `${folder}/${entry.name}`;
       if (entry.name === ".git") survey.repositories.push(folder);

@@ -7,17 +7,22 @@ import { realPath, searchPath, toolchainHomes } from "./environment.ts";
 
 // One of these beside `bin` shows that the folder is an installation and holds nothing else.
 const MARKS = ["pyvenv.cfg", "conda-meta", "Cellar", "versions", "go.env", "jmods"];
-// Of a folder that may hold more, such as `~/.local`, `~/.cargo` or another project, only these.
+// A folder such as `~/.local`, `~/.cargo` or another project may hold more, so only these parts of
+// it are opened.
 const PARTS = ["bin", "lib", "lib64", "libexec", "include", "registry", "git/db", "git/checkouts"];
 
-/** What the programs on PATH, and any virtual environments among `dependencies`, need to run. Not all of it exists. */
+/**
+ * What the programs on PATH, and any virtual environments among `dependencies`, need to run. Not
+ * all of it exists.
+ */
 export function findToolchains(dependencies: string[]): string[] {
   const found = new Set<string>();
   const addPrefix = (prefix: string) => {
     if (found.has(join(prefix, "lib"))) return;
     for (const part of PARTS) found.add(join(prefix, part));
-    if (!isInside(prefix, homedir()) && MARKS.some((mark) => existsSync(join(prefix, mark))))
+    if (!isInside(prefix, homedir()) && MARKS.some((mark) => existsSync(join(prefix, mark)))) {
       found.add(prefix);
+    }
     addInterpreter(prefix);
   };
   const add = (path: string, folder = dirname(path)) => {
@@ -33,10 +38,14 @@ export function findToolchains(dependencies: string[]): string[] {
       found.add(resolve(dirname(link), readlinkSync(link)));
     }
   };
-  for (const folder of searchPath().filter((folder) => !/^(\/usr)?\/s?bin$/.test(folder))) {
+  const isSystemFolder = (folder: string) => /^(\/usr)?\/s?bin$/.test(folder);
+  for (const folder of searchPath()) {
+    if (isSystemFolder(folder)) continue;
     add(folder, folder);
-    for (const real of linksIn(folder).map(realPath))
+    for (const real of linksIn(folder).map(realPath)) {
+      // With a slash at its end, a path exists only if it is a folder.
       if (real && !existsSync(`${real}/`)) add(real);
+    }
   }
   const { CARGO_HOME, PYTHONUSERBASE, ...installations } = toolchainHomes();
   for (const shared of [CARGO_HOME, PYTHONUSERBASE]) if (shared) addPrefix(shared);

@@ -16,13 +16,15 @@ files.writeFile = async (path, source, ...rest) => {
 };`;
 
 /**
- * The `NODE_OPTIONS` that let vitest start in a read-only workspace. Vite compiles its config to a file there, at a
- * place that no setting moves, and imports it. This keeps that file in memory, and drops the record of past results.
+ * The `NODE_OPTIONS` that let vitest start in a read-only workspace. Vite compiles its config to a
+ * file there, at a place that no setting moves, and imports it. This keeps that file in memory, and
+ * drops the record of past results.
  */
 export function keepViteConfigInMemory(scratch: string): string {
   const preload = join(scratch, "vite-config.cjs");
   // Commands can write in this folder, so no link here is followed.
-  if (!lstatSync(preload, { throwIfNoEntry: false }))
+  if (!lstatSync(preload, { throwIfNoEntry: false })) {
     writeFileSync(preload, PRELOAD, { flag: "wx", mode: 0o600 });
+  }
   return `--require ${JSON.stringify(preload)}`;
 }

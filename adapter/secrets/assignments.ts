@@ -1,6 +1,9 @@
 import type { Span } from "./shapes.ts";
 
-/** Under these names any literal is a secret. Under the rest of `NAME`, which code uses freely, it must look like one. */
+/**
+ * Under these names any literal is a secret. Under the rest of `NAME`, which code uses freely, it
+ * must look like one.
+ */
 const SURE_NAME =
   "pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd|secret|(?:api|secret|access|private|auth|account)[_.-]?key";
 const SUFFIX = String.raw`(?:_?\d\d?|[_-](?:prod(?:uction)?|stag(?:e|ing)|dev|test|live|local|qa|ci|r[ow]|admin|backup|old|new|base|data|value))?`;
@@ -46,7 +49,10 @@ const LONE_WORD = /^(?=.*\d)[^\s:,;.(<[{=]+$/;
 /** A line's number, or its place from grep. */
 const PLACE = /^(?:\S{0,200}?[:-])??\d+[:-]/;
 
-/** Where the syntax alone marks a credential: a URL, an Authorization header, well-known commands and calls. */
+/**
+ * Where the syntax alone marks a credential: a URL, an Authorization header, well-known commands
+ * and calls.
+ */
 const CREDENTIALS = [
   /:\\?\/\\?\/[^\s:/"'`\\]{0,128}:(?!\d{1,5}[/?#])([^\s/"'`\\]{1,2048}|[^\s@"'`\\]{1,128})@[\w[$]/dg,
   /authorization[\\"'\]]{0,4} ?[:=,] ?[\\"'`]{0,4}(?:bearer|basic|token|apikey|bot) (?![a-z]+ [a-z])([\w.~+/=-]{6,})/dgi,
@@ -65,6 +71,8 @@ const REFERENCE =
 const PLACEHOLDER = /^\W*$|^<[a-z _-]+>?$|^\[?REDACTED|^x+$|\.\.\.$|^your[ _-]|^pass(?:word)?$/i;
 const NOT_A_SECRET =
   /^(?:https?:|\.{0,2}\/[a-z]+[/.]|~\/|[~^]?\d+\.\d+\.\d+|(?:0x|#)[\dA-Fa-f]{1,8}$)|\n|-----BEGIN/;
+const HARMLESS_KEY =
+  /(?:public|cache|storage|idempotency|s3|object|routing|sort|partition|foreign)[_.-]key$/i;
 const PROSE = /^[\s,)+]|\s$|[Pp]ass(?:word|phrase)|^\p{Lu}\D*$/u;
 const EXPRESSION =
   /^[(!&*[{<=>/:-]|^[A-Za-z_$][\w$]*(?:[([<]|::|->|\??\.[A-Za-z_$#][\w$]*(?:\W|$))/;
@@ -73,7 +81,10 @@ const DIGITS_OF_NAMES = /base64|oauth2|sha\d+|utf8|md5|s3|^password[12]$/gi;
 const KEYWORD =
   /^(?:null|none|true|false|string|number|boolean|object|unknown|undefined|required|optional|u?int\d+\w*|\w+<.*)$/i;
 
-/** Values that a name or a syntax marks as secret, in env files, YAML, JSON, XML, code, URLs and commands. */
+/**
+ * Values that a name or a syntax marks as secret, in env files, YAML, JSON, XML, code, URLs and
+ * commands.
+ */
 export function findAssigned(text: string): Span[] {
   const spans = CREDENTIALS.flatMap((pattern) => [...text.matchAll(pattern)])
     .map((match) => match.indices?.[1] as Span)
@@ -81,12 +92,10 @@ export function findAssigned(text: string): Span[] {
   let done = 0;
   for (const { index, 0: head, 1: name = "", 2: sign = "" } of text.matchAll(ASSIGNMENT)) {
     const before = text.slice(Math.max(0, index - 60), index);
-    if (
-      index < done ||
-      (sign === " " && !name.startsWith("--")) ||
-      (sign === ">" && !before.endsWith("<"))
-    )
-      continue;
+    if (index < done) continue;
+    // A space gives a value only to a flag, and `>` only to an XML element.
+    if (sign === " " && !name.startsWith("--")) continue;
+    if (sign === ">" && !before.endsWith("<")) continue;
     BLOCK_HEAD.lastIndex = index + head.length;
     const block = /:(?!=)/.test(sign) && BLOCK_HEAD.exec(text);
     if (block) {
@@ -94,8 +103,9 @@ export function findAssigned(text: string): Span[] {
         // The first line decides for the block.
         const continues = done > index;
         const line = text.slice(start, end);
-        if (!(block[1] || LONE_WORD.test(line)) || !(continues || isSecretLiteral(name, line)))
-          break;
+        const hasBlockSign = Boolean(block[1]);
+        if (!hasBlockSign && !LONE_WORD.test(line)) break;
+        if (!continues && !isSecretLiteral(name, line)) break;
         spans.push([start, end, continues]);
         done = end;
       }
@@ -107,13 +117,15 @@ export function findAssigned(text: string): Span[] {
     const value =
       groups?.quoted ??
       bareLiteral(before, name, sign, groups?.bare ?? "", text.slice(end, end + 40));
+    if (!isSecretLiteral(name, value)) continue;
     // In `ready ? "password" : "text"` the name is itself a value.
-    if (!isSecretLiteral(name, value) || (/^["'] :/.test(sign) && /\? ["']$/.test(before)))
-      continue;
+    if (/^["'] :/.test(sign) && /\? ["']$/.test(before)) continue;
     done = start + value.length;
+    // A long word was judged by its start, but all of it is the secret.
     REST_OF_WORD.lastIndex = done;
-    if (groups?.bare && value.length > JUDGED_LENGTH - 10)
+    if (groups?.bare && value.length > JUDGED_LENGTH - 10) {
       done += REST_OF_WORD.exec(text)?.[0].length ?? 0;
+    }
     spans.push([start, done]);
   }
   return spans;
@@ -121,28 +133,28 @@ export function findAssigned(text: string): Span[] {
 
 /** Whether `value`, known to be data and not code, is a secret when it stands under `name`. */
 export function isSecretLiteral(name: string, value: string): boolean {
-  if (/authorization$/i.test(name))
+  if (/authorization$/i.test(name)) {
     return /^\w+ [\w.~+/=-]{6,}$/.test(value) && !isStandIn(value.replace(/^\w+ /, ""));
-  if (!ENDS_NAME.test(name) || value.length < 4 || isStandIn(value) || NOT_A_SECRET.test(value))
+  }
+  if (!ENDS_NAME.test(name) || value.length < 4 || isStandIn(value) || NOT_A_SECRET.test(value)) {
     return false;
+  }
   const letters = (words: string) => words.toLowerCase().replace(/[^\p{L}\d]/gu, "");
   if (letters(name).endsWith(letters(value))) return false;
-  if (/^(?:show|hide|forgot|invalid|wrong|missing)[_.-]?(?:password|secret|token)$/i.test(name))
+  if (/^(?:show|hide|forgot|invalid|wrong|missing)[_.-]?(?:password|secret|token)$/i.test(name)) {
     return false;
+  }
   // A phrase may be a password; a label or a sentence about one is not.
   if (/\s/.test(value)) return /pass\w{0,12}$/i.test(name) && !PROSE.test(value);
   if (ENDS_SURE.test(name)) return true;
   if (/^[A-Z_]*TOKEN$|(?:[Aa]pi|[Aa]uth)_?[Tt]oken$/.test(name) && value.length >= 12) return true;
-  if (
-    /(?:public|cache|storage|idempotency|s3|object|routing|sort|partition|foreign)[_.-]key$/i.test(
-      name,
-    )
-  )
-    return false;
+  if (HARMLESS_KEY.test(name)) return false;
   return /^(?=.*\d)(?=.*[a-z])[^:]{7}/i.test(value) || /^\d+:\S{20}|^[a-z]{20,}$/.test(value);
 }
 
-/** The lines of a YAML block scalar whose header ends at `from`: those indented deeper than its key. */
+/**
+ * The lines of a YAML block scalar whose header ends at `from`: those indented deeper than its key.
+ */
 function* findBlockLines(text: string, from: number): Generator<Span> {
   const header = text.slice(text.lastIndexOf("\n", from - 1) + 1, from);
   const unplace = (line: string) => (PLACE.test(header) ? line.replace(PLACE, "") : line);
@@ -167,15 +179,19 @@ function bareLiteral(
   after: string,
 ): string {
   if (sign === ">") return /^[^<]*(?=<\/)/.exec(word)?.[0] ?? "";
-  if (sign === "=" && /[?&]$/.test(before) && !word.includes("("))
+  if (sign === "=" && /[?&]$/.test(before) && !word.includes("(")) {
     return word.replace(/[&#].*/, "");
+  }
   const value = word.replace(
     sign === "=" ? /;(?:\w+=.*|[A-Z][a-z]+)?$|[,:)}\]]{1,9}$/ : /[,;:)}\]]{1,9}$/,
     "",
   );
   if (KEYWORD.test(value) || (sign === ":" && /[:/]$/.test(before))) return "";
-  if (sign === " ")
-    return /^-|^[A-Z_]+$/.test(value) || /^[a-z]+ [a-z]/.test(word + after) ? "" : value;
+  if (sign === " ") {
+    // After a flag may come another flag, a placeholder in capitals, or the rest of a sentence.
+    const isNoValue = /^-|^[A-Z_]+$/.test(value) || /^[a-z]+ [a-z]/.test(word + after);
+    return isNoValue ? "" : value;
+  }
 
   // A flag or an environment variable takes data.
   const isVariable = /^[A-Z\d_]+$/.test(name) && !before.endsWith(".");
@@ -190,12 +206,18 @@ function bareLiteral(
   const isYaml = ownsLine && /^: (?:$|[&!])/.test(sign);
   if (EXPRESSION.test(value)) return isYaml && /^[\w.-]*\d[\w.-]*$/.test(value) ? value : "";
   if (!standsFree && sign !== "=" && /^\w*[a-z]{3}[A-Z][a-z]{3}[\w$]*$/.test(value)) return "";
-  const isLiteral =
-    (/\d/.test(value.replace(DIGITS_OF_NAMES, "")) && !/[,;]/.test(value)) ||
-    (ownsLine && /[^\w$]|^[a-z]{6,}$/.test(value)) ||
-    (isYaml && (isVariable || (standsFree && /pass/i.test(name) && value.length >= 10))) ||
-    (standsFree && sign === "=" && /(?:^|\s)$/.test(before) && /^[^,;]{6,}$/.test(value));
-  return isLiteral ? value : "";
+
+  // Each of these is a sign that the word is data, and not the name of a variable.
+  const hasDigit = /\d/.test(value.replace(DIGITS_OF_NAMES, ""));
+  if (hasDigit && !/[,;]/.test(value)) return value;
+  if (ownsLine && /[^\w$]|^[a-z]{6,}$/.test(value)) return value;
+  if (isYaml && isVariable) return value;
+  if (isYaml && standsFree && /pass/i.test(name) && value.length >= 10) return value;
+  const isShellAssignment = standsFree && sign === "=" && /(?:^|\s)$/.test(before);
+  return isShellAssignment && /^[^,;]{6,}$/.test(value) ? value : "";
 }
 
-const isStandIn = (value: string) => REFERENCE.test(value) || PLACEHOLDER.test(value);
+/** Whether a value only says where a secret is, or where one would go. */
+function isStandIn(value: string): boolean {
+  return REFERENCE.test(value) || PLACEHOLDER.test(value);
+}

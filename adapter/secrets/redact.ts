@@ -12,8 +12,9 @@ const COLOUR = /(?:\x1b|\\u001b)\[[\d;:]*[mK]/g;
 const JSON_SCALAR = /("[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*)(\s*:)?|[{}\]]|true|false|null/gi;
 
 /**
- * Replaces each secret with the marker, and counts them. Every other byte stays, but for colour codes beside a secret.
- * Lines keep their numbers, and the JSON text of an object or array stays valid JSON.
+ * Replaces each secret with the marker, and counts them. Every other byte stays, but for colour
+ * codes beside a secret. Lines keep their numbers, and the JSON text of an object or array stays
+ * valid JSON.
  */
 export async function redact(
   text: string,
@@ -58,14 +59,17 @@ export function isSecretVariable(name: string): boolean {
 
 /** Each line of each secret, as it is and as JSON or a URL would write it. */
 function spellings(knownSecrets: string[]): string[] {
-  const variables = Object.entries(process.env).flatMap(
-    ([name, value]) => (isSecretVariable(name) && value) || [],
+  const variables = Object.entries(process.env).flatMap(([name, value]) =>
+    value && isSecretVariable(name) ? [value] : [],
   );
   const lines = [...knownSecrets, ...variables].flatMap((secret) =>
     secret.split("\n").map((line) => line.trim()),
   );
   // A stand-in key such as "ollama" or "1234" is also ordinary text.
-  const telling = lines.filter((line) => line.length >= (/^([a-z]+|\d+)$/i.test(line) ? 8 : 6));
+  const telling = lines.filter((line) => {
+    const isWordOrNumber = /^([a-z]+|\d+)$/i.test(line);
+    return line.length >= (isWordOrNumber ? 8 : 6);
+  });
   const encode = (line: string) => [
     JSON.stringify(line).slice(1, -1),
     encodeURIComponent(Buffer.from(line).toString()),
@@ -87,6 +91,7 @@ function isJson(text: string): boolean {
   try {
     return /^\s*[{[]/.test(text) && Boolean(JSON.parse(text));
   } catch {
+    // Not being JSON is one of the answers.
     return false;
   }
 }
@@ -97,7 +102,8 @@ function scrubJson(json: string, scrub: (plain: string, name?: string) => string
   return json.replace(JSON_SCALAR, (token, scalar?: string, colon?: string) => {
     const plain: string = scalar?.startsWith('"') ? JSON.parse(scalar) : (scalar ?? "");
     const clean = plain && scrub(plain, colon ? undefined : name);
-    name = colon && plain;
+    // A scalar before a colon is a key, and names the value that comes next.
+    name = colon ? plain : undefined;
     return clean === plain ? token : JSON.stringify(clean) + (colon ?? "");
   });
 }

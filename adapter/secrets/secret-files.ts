@@ -1,4 +1,7 @@
-/** Folders and files under the home folder that hold credentials. No worker, command or attachment reaches them. */
+/**
+ * Folders and files under the home folder that hold credentials. No worker, command or attachment
+ * reaches them.
+ */
 export const CREDENTIAL_PATHS = [
   ".ssh",
   ".aws",
@@ -28,7 +31,10 @@ const SECRET_NAME =
 const TEMPLATE_NAME = /(^|\.)(example|sample|template|dist)(\.|$)/i;
 const SECRET_FOLDER = /(^|[\\/])\.(ssh|aws|gnupg)([\\/]|$)/i;
 
-/** Whether a file's path alone marks it as secret: `.env`, private keys and the like, but not `.env.example`. */
+/**
+ * Whether a file's path alone marks it as secret: `.env`, private keys and the like, but not
+ * `.env.example`.
+ */
 export function isSecretFile(path: string): boolean {
   const name = path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
   return SECRET_FOLDER.test(path) || (SECRET_NAME.test(name) && !TEMPLATE_NAME.test(name));

@@ -23,7 +23,7 @@ export function holdsCredential(path: string): boolean {
   }
 }
 
-/** The same for content. Dropping zero bytes lets UTF-16 match too. */
+/** Whether some content has a credential. Dropping zero bytes lets UTF-16 match too. */
 export function mentionsCredential(content: Buffer): boolean {
   return CREDENTIAL.test(content.toString("latin1").replaceAll("\0", ""));
 }

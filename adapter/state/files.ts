@@ -20,7 +20,8 @@ export function makePrivateFolder(path: string): string {
 /** Replaces a private file in one step: a reader, or a kill, finds the old content or the new. */
 export function writePrivate(path: string, content: string | Buffer): void {
   makePrivateFolder(dirname(path));
-  // Not write-file-atomic: around every write it hooks and unhooks all of the host's signals, which is slow.
+  // Not write-file-atomic: around every write it hooks and unhooks all of the host's signals, which
+  // is slow.
   const draft = `${path}.${process.pid}`;
   writeFileSync(draft, content, { mode: 0o600 });
   renameSync(draft, path);

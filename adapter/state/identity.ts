@@ -5,24 +5,27 @@ import { FrontierError, hasCode } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import { statePath, writePrivate } from "./files.ts";
 
-/** This user's signing key, made on first use, and its DID. Hold the receipts lock, so that no key is ever replaced. */
+/**
+ * This user's signing key, made on first use, and its DID. Hold the receipts lock, so that no key
+ * is ever replaced.
+ */
 export function loadIdentity(): { key: KeyObject; did: string } {
   const path = statePath("keys", "receipts.jwk");
   if (!existsSync(path)) {
-    writePrivate(
-      path,
-      JSON.stringify(generateKeyPairSync("ed25519").privateKey.export({ format: "jwk" })),
-    );
+    const { privateKey } = generateKeyPairSync("ed25519");
+    writePrivate(path, JSON.stringify(privateKey.export({ format: "jwk" })));
   }
   const key = readSigningKey(path, "The receipt key in Frontier's keys folder");
-  // `.invalid` never resolves, so a verifier that looks DIDs up cannot be served someone else's key.
-  return {
-    key,
-    did: `did:web:frontier.invalid:${sha256(`${key.export({ format: "jwk" }).x}`).slice(0, 32)}`,
-  };
+  const { x: publicKey } = key.export({ format: "jwk" });
+  const fingerprint = sha256(`${publicKey}`).slice(0, 32);
+  // `.invalid` never resolves, so a verifier that looks DIDs up cannot be served someone else's
+  // key.
+  return { key, did: `did:web:frontier.invalid:${fingerprint}` };
 }
 
-/** Reads an Ed25519 JWK. An error calls the file `name`, and shows neither its path nor its content. */
+/**
+ * Reads an Ed25519 JWK. An error calls the file `name`, and shows neither its path nor its content.
+ */
 export function readSigningKey(path: string, name: string): KeyObject {
   let fault = "is not a private Ed25519 key";
   try {

@@ -16,11 +16,12 @@ export interface QueueOptions {
 let serial = 0;
 
 /**
- * Runs `work` when its turn comes in a first-come, first-served queue that all processes share. With one place it is
- * a lock. A killed holder frees its place at once, which lock libraries that watch a file's age cannot offer.
+ * Runs `work` when its turn comes in a first-come, first-served queue that all processes share.
+ * With one place it is a lock. A killed holder frees its place at once, which lock libraries that
+ * watch a file's age cannot offer.
  *
- * This is Lamport's bakery algorithm over empty files named `<number>.<process>.<serial>.<label>`, where number 0
- * means "still choosing".
+ * This is Lamport's bakery algorithm over empty files named `<number>.<process>.<serial>.<label>`,
+ * where number 0 means "still choosing".
  */
 export async function inQueue<T>(
   name: string,
@@ -29,27 +30,33 @@ export async function inQueue<T>(
 ): Promise<T> {
   const { places = 1, label = "", signal } = options;
   const folder = makePrivateFolder(statePath("queues", name));
-  const owner = `${ownProcessId()}.${serial++}.${label}`;
+  const owner = `${ownProcessId()}.${serial}.${label}`;
+  serial += 1;
   const choosing = join(folder, `${pad(0)}.${owner}`);
   writeFileSync(choosing, "", { mode: 0o600 });
-  const ticket = `${pad(Number.parseInt(listFolder(folder).sort().at(-1) ?? "0", 10) + 1)}.${owner}`;
+  const lastTicket = listFolder(folder).sort().at(-1) ?? "0";
+  const ticket = `${pad(Number.parseInt(lastTicket, 10) + 1)}.${owner}`;
   try {
     writeFileSync(join(folder, ticket), "", { mode: 0o600 });
     rmSync(choosing);
     // Whoever was choosing at the same moment may still draw a lower number.
     for (const rival of listFolder(folder).filter(isChoosing)) {
-      while (listFolder(folder).includes(rival) && survives(folder, rival))
-        await sleep(1, undefined, { signal });
+      while (listFolder(folder).includes(rival)) {
+        if (isOwnerAlive(rival)) await sleep(1, undefined, { signal });
+        else removeTickets(folder, [rival]);
+      }
     }
     for (;;) {
       signal?.throwIfAborted();
       const ahead = listFolder(folder).filter((other) => !isChoosing(other) && other < ticket);
       if (ahead.length < places) return await work();
       const position = ahead.length - places + 1;
-      // Only the next in line watches the holders, and the rest watch their neighbour: a long queue must cost little.
+      // Only the next in line watches the holders, and the rest watch their neighbour: a long queue
+      // must cost little.
       const watched = ahead.sort().slice(position === 1 ? 0 : -1);
-      if (watched.filter((other) => !survives(folder, other)).length > 0) continue;
-      await sleep(Math.min(position * 10, 500));
+      const abandoned = watched.filter((other) => !isOwnerAlive(other));
+      if (abandoned.length > 0) removeTickets(folder, abandoned);
+      else await sleep(Math.min(position * 10, 500));
     }
   } finally {
     rmSync(join(folder, ticket), { force: true });
@@ -60,16 +67,22 @@ export async function inQueue<T>(
 /** The labels of the live holders and waiters of a queue, first to last. */
 export function listQueue(name: string): string[] {
   const folder = statePath("queues", name);
-  const tickets = listFolder(folder).filter(
-    (ticket) => !isChoosing(ticket) && survives(folder, ticket),
-  );
-  return tickets.sort().map((ticket) => ticket.split(".")[3] ?? "");
+  const labels: string[] = [];
+  for (const ticket of listFolder(folder).sort()) {
+    if (isChoosing(ticket)) continue;
+    if (isOwnerAlive(ticket)) labels.push(ticket.split(".")[3] ?? "");
+    else removeTickets(folder, [ticket]);
+  }
+  return labels;
 }
 
-function survives(folder: string, ticket: string): boolean {
-  if (isAlive(ticket.split(".")[1] ?? "")) return true;
-  rmSync(join(folder, ticket), { force: true });
-  return false;
+function isOwnerAlive(ticket: string): boolean {
+  const [, processId = ""] = ticket.split(".");
+  return isAlive(processId);
+}
+
+function removeTickets(folder: string, tickets: string[]): void {
+  for (const ticket of tickets) rmSync(join(folder, ticket), { force: true });
 }
 
 function isChoosing(ticket: string): boolean {
