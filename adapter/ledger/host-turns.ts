@@ -24,11 +24,8 @@ export async function recordHostTurn(host: Host, turn: HostTurn): Promise<void> 
   // A broken config is reported by the calls that it stops. It must not lose a count.
   const config: Partial<Config> = await loadUserConfig().catch(() => ({}));
   const local = isLocalHostModel(model, config);
-  const usage = toUsage(
-    counts,
-    local ? FREE : findPrice(`${provider}/${model.id}`, config.prices),
-    estimated,
-  );
+  const price = local ? FREE : findPrice(`${provider}/${model.id}`, config.prices);
+  const usage = toUsage(counts, price, estimated);
   if (!local && costUsd) usage.costUsd = costUsd;
   const head = {
     ...identifyCaller(host),

@@ -58,7 +58,8 @@ export function sessionFolder(session: string): string {
 
 /** A date on the user's own calendar, as `YYYY-MM-DD`. */
 export function dayOf(date: Date): string {
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  const localMs = date.getTime() - date.getTimezoneOffset() * 60_000;
+  return new Date(localMs).toISOString().slice(0, 10);
 }
 
 function dayPath(day: string): string {

@@ -22,7 +22,7 @@ class Tally {
   /** The ids of the entries that drew on the budget. */
   readonly charged = new Set<string>();
 
-  add(entries: LedgerEntry[]): this {
+  add(entries: LedgerEntry[]): void {
     for (const { id, kind, side, usage, session, call } of entries) {
       const tokens = tokensOf(usage);
       // The host's own turns are counted, but they are the host's to pay for.
@@ -39,7 +39,6 @@ class Tally {
       own.tokens[side] += tokens;
       if (kind === "consult" && call && tokens > 0) own.consults.add(call);
     }
-    return this;
   }
 }
 
@@ -52,9 +51,10 @@ export function readTotals(session: string, pending: LedgerEntry[] = []): Totals
   const current = tallyOf(today);
   const earlier = daysOfSession(session).filter((day) => day !== today);
   const tallies = [current, ...earlier.map(tallyOf)];
-  const open = new Tally().add(
-    pending.filter(({ id }) => !tallies.some(({ charged }) => charged.has(id))),
-  );
+  // A request that has just been settled can be both pending and in the ledger.
+  const isInLedger = (id: string) => tallies.some(({ charged }) => charged.has(id));
+  const open = new Tally();
+  open.add(pending.filter(({ id }) => !isInLedger(id)));
   const own = [...tallies, open].flatMap(({ sessions }) => sessions.get(session) ?? []);
   const sum = (side: Side) => own.reduce((total, { tokens }) => total + tokens[side], 0);
   return {
@@ -74,5 +74,6 @@ function tallyOf(day: string): Tally {
   const key = statePath(day);
   const known = days.get(key) ?? { tally: new Tally(), readMore: followDay(day) };
   days.set(key, known);
-  return known.tally.add(known.readMore());
+  known.tally.add(known.readMore());
+  return known.tally;
 }

@@ -38,41 +38,18 @@ export interface UsageReport extends Split {
 
 /** Sums the ledger for `frontier usage`. It reads seven files, however long the ledger is. */
 export async function readUsage({ cwd }: Pick<Host, "cwd">): Promise<UsageReport> {
-  // A workspace's file that cannot be used sets no budget, and is reported by the calls that it stops.
+  // A workspace's file that cannot be used sets no budget, and is reported by the calls that it
+  // stops.
   const { advisor } = await loadConfig(findWorkspace(cwd)).catch(loadUserConfig);
-  const { spentUsd } = readTotals("", await chargeLostRequests());
-  const now = new Date();
-  const dates = [6, 5, 4, 3, 2, 1, 0].map((back) =>
-    dayOf(new Date(now.getFullYear(), now.getMonth(), now.getDate() - back, 12)),
-  );
-  const all = dates.map((day) => followDay(day)());
-  const requests = all.map((entries) => entries.filter(({ outcome }) => outcome !== "refused"));
-  const week = requests.flat();
-  const refused = groupBy(
-    all.flat().filter(({ outcome }) => outcome === "refused"),
-    ({ code }) => `${code}`,
-  );
-  const jobs = listJobIds()
-    .flatMap((id) => readJobRecord(id) ?? [])
-    .filter(({ createdAt }) => dayOf(new Date(createdAt)) >= `${dates[0]}`);
-  const jobsBySession = new Map(groupBy(jobs, sessionName));
-  const sessions = groupBy(week.toReversed(), sessionName).map(([session, entries]) => {
-    const own = jobsBySession.get(session) ?? [];
-    const readTokens = own.reduce((total, { usage }) => total + usage.inputTokens, 0);
-    return {
-      session,
-      ...split(entries),
-      readTokens,
-      returnedTokens: own.reduce((total, job) => total + (job.returnedTokens ?? 0), 0),
-    };
-  });
-  const models = groupBy(week, ({ side, model }) => `${side} ${model}`).map(([, entries]) => ({
-    model: entries[0].model,
-    side: entries[0].side,
-    ...sum(entries),
-  }));
+  const pending = await chargeLostRequests();
+  const { spentUsd } = readTotals("", pending);
+  const dates = lastSevenDays();
+  const entriesByDay = dates.map((day) => followDay(day)());
+  const requestsByDay = entriesByDay.map((entries) => entries.filter((entry) => !isRefusal(entry)));
+  const week = requestsByDay.flat();
+  const refusals = groupBy(entriesByDay.flat().filter(isRefusal), ({ code }) => `${code}`);
   return {
-    ...split(requests.at(-1) ?? []),
+    ...split(requestsByDay.at(-1) ?? []),
     budget: {
       usdPerDay: advisor.usdPerDay,
       spentUsd,
@@ -80,17 +57,56 @@ export async function readUsage({ cwd }: Pick<Host, "cwd">): Promise<UsageReport
       maxShare: advisor.maxShare,
     },
     week: split(week),
-    days: dates.map((day, at) => ({ day, ...split(requests[at] ?? []) })),
-    sessions,
-    models: models.sort((a, b) => b.tokens - a.tokens),
-    refusals: Object.fromEntries(refused.map(([code, entries]) => [code, entries.length])),
+    days: dates.map((day, index) => ({ day, ...split(requestsByDay[index] ?? []) })),
+    sessions: sumBySession(week, `${dates[0]}`),
+    models: sumByModel(week),
+    refusals: Object.fromEntries(refusals.map(([code, entries]) => [code, entries.length])),
   };
 }
 
+/**
+ * Today comes last. Each day is taken at noon, which no change of the clocks moves to another day.
+ */
+function lastSevenDays(): string[] {
+  const now = new Date();
+  return [6, 5, 4, 3, 2, 1, 0].map((daysAgo) =>
+    dayOf(new Date(now.getFullYear(), now.getMonth(), now.getDate() - daysAgo, 12)),
+  );
+}
+
+function sumBySession(requests: LedgerEntry[], firstDay: string): UsageReport["sessions"] {
+  const jobs = listJobIds()
+    .flatMap((id) => readJobRecord(id) ?? [])
+    .filter(({ createdAt }) => dayOf(new Date(createdAt)) >= firstDay);
+  const jobsBySession = new Map(groupBy(jobs, sessionName));
+  return groupBy(requests.toReversed(), sessionName).map(([session, entries]) => {
+    const own = jobsBySession.get(session) ?? [];
+    const readTokens = own.reduce((total, { usage }) => total + usage.inputTokens, 0);
+    const returnedTokens = own.reduce((total, job) => total + (job.returnedTokens ?? 0), 0);
+    return { session, ...split(entries), readTokens, returnedTokens };
+  });
+}
+
+function sumByModel(requests: LedgerEntry[]): UsageReport["models"] {
+  const groups = groupBy(requests, ({ side, model }) => `${side} ${model}`);
+  const rows = groups.map(([, entries]) => {
+    const { model, side } = entries[0];
+    return { model, side, ...sum(entries) };
+  });
+  return rows.sort((a, b) => b.tokens - a.tokens);
+}
+
+function isRefusal({ outcome }: LedgerEntry): boolean {
+  return outcome === "refused";
+}
+
 function split(entries: LedgerEntry[]): Split {
-  const of = (wanted: Side) => sum(entries.filter(({ side }) => side === wanted));
-  const [local, frontier, remote] = [of("local"), of("frontier"), of("remote")];
-  const frontierShare = frontier.tokens / (local.tokens + frontier.tokens + remote.tokens || 1);
+  const sumSide = (wanted: Side) => sum(entries.filter(({ side }) => side === wanted));
+  const local = sumSide("local");
+  const frontier = sumSide("frontier");
+  const remote = sumSide("remote");
+  const allTokens = local.tokens + frontier.tokens + remote.tokens;
+  const frontierShare = allTokens === 0 ? 0 : frontier.tokens / allTokens;
   return {
     local,
     frontier,
@@ -126,7 +142,9 @@ function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, [T, ...T[]
   const groups = new Map<string, [T, ...T[]]>();
   for (const item of items) {
     const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
   }
   return [...groups];
 }
