@@ -32,26 +32,25 @@ export async function undoPatch(jobFolder: string): Promise<{ changed: boolean }
   const { workspace } = readPatch(jobFolder);
   const changed = await transact({ workspace, jobFolder, applies: false }, async () => {
     const steps = readApplied(jobFolder);
-    return (
-      steps &&
-      planOrRefuse(
-        workspace,
-        reverse(steps),
-        "Nothing was undone. Take those edits back, then retry.",
-      )
-    );
+    if (!steps) return undefined;
+    const nextStep = "Nothing was undone. Take those edits back, then retry.";
+    return planOrRefuse(workspace, reverse(steps), nextStep);
   });
   return { changed };
 }
 
-/** The steps that make `changes` under `root`. On a conflict it refuses, naming the files and then `nextStep`. */
+/**
+ * The steps that make `changes` under `root`. On a conflict it refuses, naming the files and then
+ * `nextStep`.
+ */
 export async function planOrRefuse(
   root: string,
   changes: Change[],
   nextStep: string,
 ): Promise<Change[]> {
-  if (!existsSync(root))
+  if (!existsSync(root)) {
     throw new FrontierError("workspace_missing", `${root} is gone. Move it back, then retry.`);
+  }
   const { steps, conflicts } = await planChanges(root, changes);
   if (conflicts.length === 0) return steps;
   throw new Refusal(
@@ -61,7 +60,6 @@ export async function planOrRefuse(
 }
 
 function listSome(items: string[]): string {
-  return (
-    items.slice(0, 20).join(", ") + (items.length > 20 ? ` and ${items.length - 20} more` : "")
-  );
+  const listed = items.slice(0, 20).join(", ");
+  return items.length > 20 ? `${listed} and ${items.length - 20} more` : listed;
 }

@@ -1,5 +1,5 @@
-// Fills a copy from the store, and finds what was written there since. Git could find that too, but it compares
-// whole seconds, and so would read every file of a fresh copy again.
+// Fills a copy from the store, and finds what was written there since. Git could find that too, but
+// it compares whole seconds, and so would read every file of a fresh copy again.
 import * as fs from "node:fs";
 import { availableParallelism } from "node:os";
 import { dirname, isAbsolute, join, relative } from "node:path";
@@ -12,15 +12,22 @@ import { removeTree } from "../state/remove.ts";
 import { indexOf, inStore, listInStore, type Store } from "./store.ts";
 
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const LINK_MODE = "120000";
 
 type CopyStore = Store & { workspace: string };
 
 /** What a copy held when it was last restored. The record's own date says when that was. */
 interface Restored {
   tree: string;
-  /** Each folder, as the prefix of its paths, with the names of its files. Parents come first. */
+  /**
+   * Each folder with the names of its files, parents first. A prefix is `src/`, or empty for the
+   * root.
+   */
   folders: [prefix: string, identity: string, names: string[]][];
-  /** Links go by their targets and not their dates, since we may have written another target than the tree's. */
+  /**
+   * Links go by their targets and not their dates, since we may have written another target than
+   * the tree's.
+   */
   links: [path: string, target: string][];
 }
 
@@ -31,40 +38,50 @@ export interface Survey extends Restored {
   strays: string[];
 }
 
-/** Compares a copy with how it was last restored. `undefined` when that was never, or was cut short. */
+/**
+ * Compares a copy with how it was last restored. `undefined` when that was never, or was cut short.
+ */
 export async function surveyCopy({ slot, root }: Store): Promise<Survey | undefined> {
   const restored = readRecord<Restored>(join(slot, "restored.json"));
   if (!restored) return undefined;
   const restoredMs = fs.statSync(join(slot, "restored.json")).mtimeMs;
   const statOf = (path: string) => fs.lstatSync(`${root}/${path}`, { throwIfNoEntry: false });
   const links = new Map(restored.links);
-  const isWritten = (path: string) =>
-    links.has(path)
-      ? links.get(path) !== readLink(`${root}/${path}`)
-      : (statOf(path)?.ctimeMs ?? Infinity) >= restoredMs;
+  const isWritten = (path: string) => {
+    if (links.has(path)) return links.get(path) !== readLink(`${root}/${path}`);
+    const stat = statOf(path);
+    return !stat || stat.ctimeMs >= restoredMs;
+  };
+  // A folder is intact if it is the very one that was restored, and so are all the folders above
+  // it.
   const intact = new Set([""]);
   const touched: string[] = [];
-  const entries: string[] = [];
+  const unexpected: string[] = [];
   for (const [prefix, identity, names] of restored.folders) {
     await breathe();
-    const folder = intact.has(prefix.replace(/[^/]*\/$/, ""))
-      ? statOf(prefix.slice(0, -1))
-      : undefined;
+    const parentPrefix = prefix.replace(/[^/]*\/$/, "");
+    const folder = intact.has(parentPrefix) ? statOf(prefix.slice(0, -1)) : undefined;
     const isIntact = folder && (prefix === "" || identify(folder) === identity);
-    const changed = names.filter((name) => !isIntact || isWritten(prefix + name));
+    const changed = isIntact ? names.filter((name) => isWritten(prefix + name)) : names;
     for (const name of changed) touched.push(prefix + name);
     if (!isIntact) continue;
     intact.add(prefix);
+    // Adding an entry dates its folder, so a folder that is older than the restore holds no stray.
     if (changed.length === 0 && folder.ctimeMs < restoredMs) continue;
     const kept = new Set(names);
     for (const name of changed) kept.delete(name);
-    for (const name of fs.readdirSync(`${root}/${prefix}`))
-      if (!kept.has(name)) entries.push(prefix + name);
+    for (const name of fs.readdirSync(`${root}/${prefix}`)) {
+      if (!kept.has(name)) unexpected.push(prefix + name);
+    }
   }
-  return { ...restored, touched, strays: entries.filter((path) => !intact.has(`${path}/`)) };
+  const strays = unexpected.filter((path) => !intact.has(`${path}/`));
+  return { ...restored, touched, strays };
 }
 
-/** Makes the copy hold exactly `tree`, which the store's index holds too. Writes only what differs, and no `.git`. */
+/**
+ * Makes the copy hold exactly `tree`, which the store's index holds too. Writes only what differs,
+ * and no `.git`.
+ */
 export async function restoreCopy(
   store: CopyStore,
   tree: string,
@@ -79,21 +96,8 @@ export async function restoreCopy(
     strays: fs.readdirSync(root),
   };
   const diff = await listInStore({ slot, root }, "diff-tree", "-r", "--raw", last.tree, tree);
-  const names = new Map(last.folders.map(([prefix, , files]) => [prefix, new Set(files)]));
-  const [unwanted, missing] = [[...last.strays], new Set(last.touched)];
-  const links = new Set(last.links.map(([path]) => path));
-  for (let index = 0; index < diff.length; index += 2) {
-    const [record = "", path = ""] = diff.slice(index, index + 2);
-    const [, mode, , , status] = record.split(" ");
-    links[mode === "120000" ? "add" : "delete"](path);
-    const prefix = path.slice(0, path.lastIndexOf("/") + 1);
-    const action = status === "D" ? "delete" : "add";
-    const files = names.get(prefix) ?? new Set();
-    files[action](path.slice(prefix.length));
-    names.set(prefix, files);
-    missing[action](path);
-    if (status !== "A") unwanted.push(path);
-  }
+  const { names, links, unwanted, missing } = planRestore(last, diff);
+  // Git knows no empty folder, so the copy keeps only those that lead to a file.
   const filled = [...names].flatMap(([prefix, files]) => (files.size > 0 ? parentsOf(prefix) : []));
   const prefixes = new Set(["", ...filled.map((folder) => `${folder}/`)]);
   fs.rmSync(join(slot, "restored.json"), { force: true });
@@ -113,12 +117,47 @@ export async function restoreCopy(
   writeRecord(join(slot, "restored.json"), { tree, folders, links: targets });
 }
 
-/** Each process gets a stretch of its own: git's parallel checkout has them all contend for the same folder. */
+/**
+ * Works out the paths to remove and to write, and the file names and links that the copy then has.
+ * For each file, git's raw `diff` holds `:<mode> <new mode> <id> <new id> <status>`, then the path.
+ */
+function planRestore(last: Survey, diff: string[]) {
+  const names = new Map(last.folders.map(([prefix, , files]) => [prefix, new Set(files)]));
+  const links = new Set(last.links.map(([path]) => path));
+  const unwanted = [...last.strays];
+  const missing = new Set(last.touched);
+  for (let index = 0; index < diff.length; index += 2) {
+    const [record = "", path = ""] = diff.slice(index, index + 2);
+    const [, newMode, , , status] = record.split(" ");
+    if (newMode === LINK_MODE) links.add(path);
+    else links.delete(path);
+    const prefix = path.slice(0, path.lastIndexOf("/") + 1);
+    const name = path.slice(prefix.length);
+    const files = names.get(prefix) ?? new Set();
+    names.set(prefix, files);
+    if (status === "D") {
+      files.delete(name);
+      missing.delete(path);
+    } else {
+      files.add(name);
+      missing.add(path);
+    }
+    if (status !== "A") unwanted.push(path);
+  }
+  return { names, links, unwanted, missing };
+}
+
+/**
+ * Each process gets a stretch of its own: git's parallel checkout has them all contend for the same
+ * folder.
+ */
 async function checkOut(store: Store, files: string[]): Promise<void> {
-  const size = Math.max(500, Math.ceil(files.length / Math.min(availableParallelism(), 8)));
-  const stretches = Array.from({ length: Math.ceil(files.length / size) }, (_, n) =>
-    files.slice(n * size, (n + 1) * size),
-  );
+  const processes = Math.min(availableParallelism(), 8);
+  const size = Math.max(500, Math.ceil(files.length / processes));
+  const stretches: string[][] = [];
+  for (let start = 0; start < files.length; start += size) {
+    stretches.push(files.slice(start, start + size));
+  }
   await Promise.all(
     stretches.map((paths) =>
       inStore(store, ["checkout-index", "-f", "-z", "--stdin"], joinPaths(paths)),
@@ -126,11 +165,15 @@ async function checkOut(store: Store, files: string[]): Promise<void> {
   );
 }
 
-/** A link with an absolute target in the workspace would lead back to the original, so it is made relative. */
+/**
+ * A link with an absolute target in the workspace would lead back to the original, so it is made
+ * relative.
+ */
 function keepInCopy({ workspace, root }: CopyStore, path: string): void {
   const link = join(root, path);
   const written = readLink(link) ?? "";
-  const target = isAbsolute(written) && followLinks(written);
+  if (!isAbsolute(written)) return;
+  const target = followLinks(written);
   if (!target || !isInside(workspace, target)) return;
   fs.unlinkSync(link);
   fs.symlinkSync(relative(dirname(join(workspace, path)), target) || ".", link);

@@ -22,16 +22,24 @@ import {
 export { type Copy, readCopy, releaseCopy } from "./slots.ts";
 
 const MAX_FILES = 200_000;
-/** Past this many files, storing each one's content twice more would cost more than the copy itself. */
+/**
+ * Past this many files, storing each one's content twice more would cost more than the copy itself.
+ */
 const LARGE_PROJECT = 2_000;
 
 interface CopyOptions {
   signal?: AbortSignal | undefined;
-  /** An earlier job's folder. Its patch, unless applied, is laid on top and becomes part of this job's. */
+  /**
+   * An earlier job's folder. Its patch, unless applied, is laid on top and becomes part of this
+   * job's.
+   */
   startFrom?: string | undefined;
 }
 
-/** Copies the workspace as it is now, byte for byte, without its ignored and secret files. The job holds it until `releaseCopy`. */
+/**
+ * Copies the workspace as it is now, byte for byte, without its ignored and secret files. The job
+ * holds it until `releaseCopy`.
+ */
 export async function makeCopy(
   workspace: string,
   jobFolder: string,
@@ -46,14 +54,17 @@ export async function makeCopy(
   ]);
   const files = listed.filter((path) => !isPrivate(path));
   if (files.length > MAX_FILES) {
-    const cause = `${workspace} holds ${files.length} files that are not ignored, and a write job copies at most ${MAX_FILES}`;
+    const cause =
+      `${workspace} holds ${files.length} files that are not ignored, ` +
+      `and a write job copies at most ${MAX_FILES}`;
     throw new FrontierError(
       "workspace_too_large",
       `${cause}. Ignore some, or start in the project's own folder.`,
     );
   }
   try {
-    const copy = { ...(await fillSlot(workspace, jobFolder, files, objects, signal)), workspace };
+    const filled = await fillSlot(workspace, jobFolder, files, objects, signal);
+    const copy = { ...filled, workspace };
     writeRecord(join(jobFolder, "copy.json"), copy);
     if (startFrom && !isApplied(startFrom) && existsSync(join(startFrom, "patch.json"))) {
       const { changes, movedOut } = readPatch(startFrom);
@@ -68,10 +79,13 @@ export async function makeCopy(
   }
 }
 
-/** Takes the copy back to the starting tree and the patch last captured. Dependency links go too. */
+/**
+ * Takes the copy back to the starting tree and the patch last captured. Dependency links go too.
+ */
 export async function resetCopy(copy: Copy): Promise<void> {
-  if (!holds(copy.jobFolder, copy.slot))
+  if (!holds(copy.jobFolder, copy.slot)) {
     throw new Error(`The copy at ${copy.root} was already released`);
+  }
   const { tree } = readPatch(copy.jobFolder);
   const store = { ...copy, index: "captured" } as const;
   await inStore(store, ["read-tree", tree]);
@@ -88,14 +102,11 @@ async function fillSlot(
 ) {
   const isLarge = files.length > LARGE_PROJECT;
   const borrowed = isLarge ? objects : undefined;
-  // Repacking may drop objects that an earlier copy borrowed, so it retires that copy. So does a new week, as a store only grows.
+  // Repacking may drop objects that an earlier copy borrowed, so it retires that copy. So does a
+  // new week, as a store only grows.
   const packedMs = borrowed && statSync(join(borrowed, "pack"), { throwIfNoEntry: false })?.mtimeMs;
-  const identity = JSON.stringify([
-    workspace,
-    borrowed,
-    packedMs,
-    Math.floor(Date.now() / WEEK_MS),
-  ]);
+  const week = Math.floor(Date.now() / WEEK_MS);
+  const identity = JSON.stringify([workspace, borrowed, packedMs, week]);
   const key = sha256(identity).slice(0, 8);
   for (;;) {
     const slot = await claimSlot(key, jobFolder, signal);
@@ -115,7 +126,8 @@ async function fillSlot(
       await placeWorkerRepository(copy);
       return { slot, root: copy.root, startingTree, jobFolder: resolve(jobFolder) };
     } catch (error) {
-      // An earlier worker may have left its copy in any state. A new one settles whether that was the cause.
+      // An earlier worker may have left its copy in any state. A new one settles whether that was
+      // the cause.
       discard(slot);
       if (!isReused || signal?.aborted) throw error;
     }
@@ -128,10 +140,12 @@ async function snapshot(workspace: Store, files: string[]): Promise<string> {
     listInStore(workspace, "ls-files"),
     listInStore(workspace, "diff-files", "--name-only"),
   ]);
-  const fresh = new Set(files);
-  const gone = known.filter((path) => !fresh.delete(path));
-  const isGone = new Set(gone);
-  return recordTree(workspace, gone, [...fresh, ...changed.filter((path) => !isGone.has(path))]);
+  const wanted = new Set(files);
+  const indexed = new Set(known);
+  const gone = known.filter((path) => !wanted.has(path));
+  const added = [...wanted].filter((path) => !indexed.has(path));
+  const modified = changed.filter((path) => wanted.has(path));
+  return recordTree(workspace, gone, [...added, ...modified]);
 }
 
 function placeWorkerRepository({ slot, root }: Store): Promise<void> {

@@ -21,13 +21,16 @@ export interface Change {
   keptFolders?: number | undefined;
 }
 
-/** The file or link at a path under `root`. Anything else, or anything beyond a link, is no file. */
+/**
+ * The file or link at a path under `root`. Anything else, or anything beyond a link, is no file.
+ */
 export function readVersion(root: string, path: string): FileVersion | undefined {
   if (findObstacle(root, path)) return undefined;
   const file = join(root, path);
   const stat = unlessMissing(() => fs.lstatSync(file));
-  if (stat?.isSymbolicLink())
+  if (stat?.isSymbolicLink()) {
     return { kind: "link", data: fs.readlinkSync(file, "buffer").toString("base64") };
+  }
   if (!stat?.isFile()) return undefined;
   const kind = stat.mode & 0o100 ? "executable" : "file";
   return { kind, data: fs.readFileSync(file, "base64"), permissions: stat.mode & 0o777 };
@@ -36,12 +39,15 @@ export function readVersion(root: string, path: string): FileVersion | undefined
 /** Writes a version as a new file, with its folders. */
 export function createVersion(file: string, version: FileVersion): void {
   fs.mkdirSync(dirname(file), { recursive: true });
-  if (version.kind === "link") fs.symlinkSync(bytesOf(version), file);
-  else {
-    const mode = version.permissions ?? (version.kind === "executable" ? 0o777 : 0o666);
-    fs.writeFileSync(file, bytesOf(version), { mode, flag: "wx" });
-    if (version.permissions !== undefined) fs.chmodSync(file, mode);
+  if (version.kind === "link") {
+    fs.symlinkSync(bytesOf(version), file);
+    return;
   }
+  const usualMode = version.kind === "executable" ? 0o777 : 0o666;
+  const mode = version.permissions ?? usualMode;
+  fs.writeFileSync(file, bytesOf(version), { mode, flag: "wx" });
+  // The umask narrows a new file's mode, but known permissions must be kept exactly.
+  if (version.permissions !== undefined) fs.chmodSync(file, mode);
 }
 
 /** The first of a path's folders that is really a file or a link. */
@@ -58,10 +64,12 @@ export function reverse(changes: Change[]): Change[] {
     .reverse();
 }
 
+/** Whether two versions have the same kind and content, whatever their permissions. */
 export function isSame(one: FileVersion | undefined, other: FileVersion | undefined): boolean {
   return one?.kind === other?.kind && one?.data === other?.data;
 }
 
+/** A version's content, which is empty where there is no file. */
 export function bytesOf(version: FileVersion | undefined): Buffer {
   return Buffer.from(version?.data ?? "", "base64");
 }

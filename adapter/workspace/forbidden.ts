@@ -15,7 +15,10 @@ import {
 const GIT_FOLDER = /(^|[\\/])(\.git|git~1)[. ]*([\\/:]|$)/i;
 const INVISIBLE = /\p{Cf}/gu;
 
-/** Why these changes may never be made to the workspace as it is now: at most one short reason for each file. */
+/**
+ * Why these changes may never be made to the workspace as it is now: at most one short reason for
+ * each file.
+ */
 export async function findForbidden(workspace: string, changes: Change[]): Promise<string[]> {
   const isPrivate = privatePathTest(workspace);
   const patched = new Map(changes.map(({ path, after }) => [join(workspace, path), after]));
@@ -35,15 +38,13 @@ export async function findForbidden(workspace: string, changes: Change[]): Promi
     if (placeOf(path)) return `${path} is ${placeOf(path)}`;
     if (ignored.has(path)) return `${path} is ignored`;
     const obstacle = findObstacle(workspace, path);
-    if (
-      obstacle &&
-      !patched.has(join(workspace, obstacle)) &&
-      readVersion(workspace, obstacle)?.kind === "link"
-    ) {
+    const obstacleStays = obstacle && !patched.has(join(workspace, obstacle));
+    if (obstacleStays && readVersion(workspace, obstacle)?.kind === "link") {
       return `${path} lies beyond the link ${obstacle}`;
     }
-    if (countMarkers(after) > countMarkers(before))
+    if (countMarkers(after) > countMarkers(before)) {
       return `${path} gains the marker ${REDACTION_MARKER}`;
+    }
     if (after?.kind !== "link") return [];
     const target = followLinks(join(workspace, path), targetOncePatched);
     if (!target) return `${path} is a loop of links`;

@@ -1,4 +1,6 @@
-// Changes several files as one step. The journal names the changes, and its cursor says how many have been made.
+// Changes several files as one step. The journal names the changes, and its cursor says how many
+// have been made. The cursor is the length of a file, which one call changes, so a kill never
+// leaves it half written.
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { listFolder, unlessMissing } from "../base/disk.ts";
@@ -39,7 +41,10 @@ export async function recoverApplies(): Promise<void> {
   for (const key of listFolder(statePath("journals"))) await withJournal(key, () => {});
 }
 
-/** Makes the steps that `plan` gives, all or none, while no other process changes this workspace. Says if there were any. */
+/**
+ * Makes the steps that `plan` gives, all or none, while no other process changes this workspace.
+ * Says if there were any.
+ */
 export function transact(
   job: Omit<Journal, "steps">,
   plan: () => Promise<Change[] | undefined>,
@@ -52,16 +57,14 @@ export function transact(
     writePrivate(join(folder, "cursor"), "");
     writeRecord(join(folder, "journal.json"), journal);
     for (const [index, step] of steps.entries()) {
-      if (
-        makeStep(job.workspace, step, `${index}.new`, () =>
-          fs.truncateSync(join(folder, "cursor"), index + 1),
-        )
-      )
-        continue;
-      throw new Refusal(
-        "conflict",
-        `${step.path} changed just as it was to be written. Nothing was changed; retry.`,
-      );
+      const moveCursor = () => fs.truncateSync(join(folder, "cursor"), index + 1);
+      const isMade = makeStep(job.workspace, step, `${index}.new`, moveCursor);
+      if (!isMade) {
+        throw new Refusal(
+          "conflict",
+          `${step.path} changed just as it was to be written. Nothing was changed; retry.`,
+        );
+      }
     }
     commit(journal);
     return steps.length > 0;
@@ -75,7 +78,8 @@ export function makeStep(
   draftName = "new",
   onReady = () => {},
 ): boolean {
-  const [file, draft] = [join(root, step.path), draftOf(root, step, draftName)];
+  const file = join(root, step.path);
+  const draft = draftOf(root, step, draftName);
   if (findObstacle(root, step.path)) return false;
   if (step.after) createVersion(draft, step.after);
   const isExpected = isSame(readVersion(root, step.path), step.before);
@@ -102,44 +106,62 @@ function withJournal<T>(key: string, work: (folder: string) => T | Promise<T>): 
 
 async function settle(folder: string): Promise<void> {
   const journal = readRecord<Journal>(join(folder, "journal.json"));
-  if (
-    journal &&
-    isApplied(journal.jobFolder) !== journal.applies &&
-    fs.existsSync(journal.workspace)
-  ) {
+  const isUnfinished = journal && isApplied(journal.jobFolder) !== journal.applies;
+  if (isUnfinished && fs.existsSync(journal.workspace)) {
     await rollBack(journal, join(folder, "cursor"));
   }
   fs.rmSync(join(folder, "journal.json"), { force: true });
   fs.rmSync(folder, { recursive: true, force: true });
 }
 
-/** Takes back the steps made. Where the user has since built on one of them, makes the rest instead, if that fits. */
+/**
+ * Takes back the steps made. Where the user has since built on one of them, makes the rest instead,
+ * if that fits.
+ */
 async function rollBack(journal: Journal, cursorFile: string): Promise<void> {
   const { workspace, steps } = journal;
   const { planChanges } = await import("./plan.ts");
+  const fits = async (changes: Change[]) => {
+    const { conflicts } = await planChanges(workspace, changes);
+    return conflicts.length === 0;
+  };
   let cursor = fs.statSync(cursorFile).size;
-  // The cursor moves just before a step, which was not made if its draft, or the file to delete, is still there.
-  const last = steps[cursor - 1];
-  const trace =
-    last &&
-    (last.after ? draftOf(workspace, last, `${cursor - 1}.new`) : join(workspace, last.path));
-  if (trace && unlessMissing(() => fs.lstatSync(trace))?.isDirectory() === false)
-    fs.truncateSync(cursorFile, --cursor);
-  for (const index of [cursor, cursor - 1])
-    if (steps[index]) tidy(workspace, steps[index], [`${index}.new`, `${index}.old`]);
-  const [back, forth] = [reverse(steps.slice(0, cursor)), steps.slice(cursor)];
-  const goesOn =
-    (await planChanges(workspace, back)).conflicts.length > 0 &&
-    (await planChanges(workspace, forth)).conflicts.length === 0;
-  for (const step of goesOn ? forth : back) {
-    const [merged] = (await planChanges(workspace, [step])).steps;
-    cursor += goesOn ? 1 : -1;
-    const moveCursor = () => fs.truncateSync(cursorFile, cursor);
-    if (merged && goesOn) makeStep(workspace, merged, `${cursor - 1}.new`, moveCursor);
-    else if (merged) makeStep(workspace, merged, `${cursor}.old`);
-    moveCursor();
+  const saveCursor = () => fs.truncateSync(cursorFile, cursor);
+  // The cursor moves just before a step is made, so a kill can leave it one step ahead.
+  if (isStillToMake(journal, cursor - 1)) {
+    cursor -= 1;
+    saveCursor();
   }
-  if (goesOn) commit(journal);
+  for (const index of [cursor, cursor - 1]) {
+    const step = steps[index];
+    if (step) tidy(workspace, step, [`${index}.new`, `${index}.old`]);
+  }
+
+  const backward = reverse(steps.slice(0, cursor));
+  const forward = steps.slice(cursor);
+  const goesForward = !(await fits(backward)) && (await fits(forward));
+  for (const step of goesForward ? forward : backward) {
+    const plan = await planChanges(workspace, [step]);
+    const [merged] = plan.steps;
+    if (goesForward) {
+      cursor += 1;
+      if (merged) makeStep(workspace, merged, `${cursor - 1}.new`, saveCursor);
+    } else {
+      cursor -= 1;
+      if (merged) makeStep(workspace, merged, `${cursor}.old`);
+    }
+    saveCursor();
+  }
+  if (goesForward) commit(journal);
+}
+
+/** A step was not made if its draft, or the file that it deletes, is still there. */
+function isStillToMake({ workspace, steps }: Journal, index: number): boolean {
+  const step = steps[index];
+  if (!step) return false;
+  const trace = step.after ? draftOf(workspace, step, `${index}.new`) : join(workspace, step.path);
+  const stat = unlessMissing(() => fs.lstatSync(trace));
+  return stat !== undefined && !stat.isDirectory();
 }
 
 function commit({ jobFolder, applies, steps }: Journal): void {

@@ -18,7 +18,10 @@ const KINDS: Record<string, FileVersion["kind"]> = {
   120000: "link",
 };
 
-/** One file of a patch, with its lines added and removed (none for a binary file). A rename is a delete and an add. */
+/**
+ * One file of a patch, with its lines added and removed (none for a binary file). A rename is a
+ * delete and an add.
+ */
 interface ChangedFile {
   path: string;
   change: "added" | "modified" | "deleted";
@@ -26,7 +29,10 @@ interface ChangedFile {
   removed: number;
 }
 
-/** A stored patch. It holds both sides of each file, so it needs neither the copy nor any git object. */
+/**
+ * A stored patch. It holds both versions of each file, so it needs neither the copy nor any git
+ * object.
+ */
 interface Patch {
   workspace: string;
   tree: string;
@@ -37,7 +43,10 @@ interface Patch {
   movedOut: string[];
 }
 
-/** Stores how the copy differs from its starting tree, also as `patch.diff`. After release, returns what was stored. */
+/**
+ * Stores how the copy differs from its starting tree, also as `patch.diff`. After release, returns
+ * what was stored.
+ */
 export async function capturePatch(
   jobFolder: string,
   movedEarlier: string[] = [],
@@ -45,50 +54,27 @@ export async function capturePatch(
   const copy = readCopy(jobFolder);
   if (!copy) return [];
   const last = readPatch(jobFolder);
-  const survey = holds(jobFolder, copy.slot) && (await surveyCopy(copy));
+  if (!holds(jobFolder, copy.slot)) return last.files;
+  const survey = await surveyCopy(copy);
   if (!survey) return last.files;
   const { tree, omitted } = await recordCopy(copy, survey, last.files);
-  const formats = ["--raw", "--numstat", "--patch", "--binary"];
-  const output = await inStore(copy, [
-    "diff-tree",
-    "-r",
-    "-z",
-    "--no-renames",
-    ...formats,
-    copy.startingTree,
-    tree,
-  ]);
-  // Two raw records for each file, then one of counts for each, then an empty one, then the diff.
-  const end = Math.max(output.indexOf("\0\0"), 0);
-  const records = splitPaths(output.subarray(0, end));
-  const counts = records.splice((records.length / 3) * 2);
-  const changes = await readChanges(copy, records);
-  const files = changes.map(({ path, before, after }, index): ChangedFile => {
-    const [added = 0, removed = 0] = (counts[index] ?? "")
-      .split("\t", 2)
-      .map((count) => Number(count) || 0);
-    return { path, change: before ? (after ? "modified" : "deleted") : "added", added, removed };
-  });
-  const earlier = last.leftOut.filter((old) => !files.some(({ path }) => path === old));
+  const { files, changes, diff } = await compareWithStart(copy, tree);
+
+  const stillOut = last.leftOut.filter((old) => !files.some(({ path }) => path === old));
+  const allLeftOut = new Set([...stillOut, ...omitted.map(({ path }) => path)]);
   const byDepth = (one: string, other: string) => one.split("/").length - other.split("/").length;
-  const leftOut = [...new Set([...earlier, ...omitted.map(({ path }) => path)])]
-    .sort()
-    .sort(byDepth)
-    .slice(0, 100);
+  const leftOut = [...allLeftOut].sort().sort(byDepth).slice(0, 100);
   const movedOut = findMovedOut(changes, omitted, [...movedEarlier, ...last.movedOut]);
-  writePrivate(join(jobFolder, "patch.diff"), output.subarray(end + 2));
-  writeRecord(join(jobFolder, "patch.json"), {
-    workspace: copy.workspace,
-    tree,
-    files,
-    changes,
-    leftOut,
-    movedOut,
-  });
+  writePrivate(join(jobFolder, "patch.diff"), diff);
+  const patch: Patch = { workspace: copy.workspace, tree, files, changes, leftOut, movedOut };
+  writeRecord(join(jobFolder, "patch.json"), patch);
   return files;
 }
 
-/** What the worker wrote that no patch may hold: ignored, secret and oversized files. At most 100, outermost first. */
+/**
+ * What the worker wrote that no patch may hold: ignored, secret and oversized files. At most 100,
+ * outermost first.
+ */
 export function leftOut(jobFolder: string): string[] {
   return readCopy(jobFolder) ? readPatch(jobFolder).leftOut : [];
 }
@@ -98,11 +84,12 @@ export function readPatch(jobFolder: string): Patch {
   const patch = readRecord<Patch>(join(jobFolder, "patch.json"));
   if (patch) return patch;
   const copy = readCopy(jobFolder);
-  if (!copy)
+  if (!copy) {
     throw new FrontierError(
       "no_patch",
       "That job has no patch. Name a write job that has started.",
     );
+  }
   return {
     workspace: copy.workspace,
     tree: copy.startingTree,
@@ -113,26 +100,57 @@ export function readPatch(jobFolder: string): Patch {
   };
 }
 
-/** The deleted files that have a twin, by name or size, among the `omitted`, and none among the added. */
+/** How `tree` differs from the copy's starting tree, in each of the forms that a patch keeps. */
+async function compareWithStart(copy: Copy, tree: string) {
+  const formats = ["--raw", "--numstat", "--patch", "--binary"];
+  const args = ["diff-tree", "-r", "-z", "--no-renames", ...formats, copy.startingTree, tree];
+  const output = await inStore(copy, args);
+  // Git prints two raw records for each file, then one record of counts for each, then an empty
+  // record, then the diff.
+  const recordsEnd = Math.max(output.indexOf("\0\0"), 0);
+  const records = splitPaths(output.subarray(0, recordsEnd));
+  const fileCount = records.length / 3;
+  const changes = await readChanges(copy, records.slice(0, fileCount * 2));
+  const counts = records.slice(fileCount * 2);
+  const files = changes.map((change, index) => toChangedFile(change, counts[index]));
+  return { files, changes, diff: output.subarray(recordsEnd + 2) };
+}
+
+/**
+ * `counts` starts with the lines added and the lines removed, which are dashes for a binary file.
+ */
+function toChangedFile({ path, before, after }: Change, counts = ""): ChangedFile {
+  const [added = 0, removed = 0] = counts.split("\t", 2).map((count) => Number(count) || 0);
+  if (!before) return { path, change: "added", added, removed };
+  return { path, change: after ? "modified" : "deleted", added, removed };
+}
+
+/**
+ * The deleted files that seem to have moved out of the patch: an `omitted` file has the same name
+ * or size, and no added file has the same name or content.
+ */
 function findMovedOut(
   changes: Change[],
   omitted: { path: string; size?: number | undefined }[],
   known: string[],
 ): string[] {
-  const outside = new Set(omitted.flatMap(({ path, size }) => [basename(path), size || -1]));
-  const inside = new Set(
-    changes.flatMap(({ path, before, after }) => (before ? [] : [basename(path), after?.data])),
-  );
-  return changes.flatMap(({ path, before, after }) => {
-    if (after || inside.has(basename(path)) || inside.has(before?.data)) return [];
-    return known.includes(path) ||
-      outside.has(basename(path)) ||
-      outside.has(bytesOf(before).length)
-      ? path
-      : [];
-  });
+  const added = changes.filter(({ before }) => !before);
+  const addedNames = new Set(added.map(({ path }) => basename(path)));
+  const addedContents = new Set(added.map(({ after }) => after?.data));
+  const omittedNames = new Set(omitted.map(({ path }) => basename(path)));
+  // Being empty does not make two files alike.
+  const omittedSizes = new Set(omitted.map(({ size }) => size).filter(Boolean));
+  const isMovedOut = ({ path, before, after }: Change) => {
+    const name = basename(path);
+    if (after || addedNames.has(name) || addedContents.has(before?.data)) return false;
+    return (
+      known.includes(path) || omittedNames.has(name) || omittedSizes.has(bytesOf(before).length)
+    );
+  };
+  return changes.filter(isMovedOut).map(({ path }) => path);
 }
 
+/** Stores the copy as a tree, and gives that with the new files that it had to omit. */
 async function recordCopy(copy: Copy, { touched, strays }: Survey, last: ChangedFile[]) {
   // A file of the starting tree belongs in the patch even where an ignore rule matches it.
   const known = new Set([...touched, ...last.map(({ path }) => path)]);
@@ -146,11 +164,7 @@ async function recordCopy(copy: Copy, { touched, strays }: Survey, last: Changed
     !isPrivate(path) && (found.get(path)?.size ?? Infinity) <= MAX_NEW_FILE_BYTES;
   const added = new Set(created.filter(fits));
   // The worker can add to the workspace's ignore rules, but not take from them.
-  const input = joinPaths([...added].map((path) => `./${path}`));
-  const byCopy = input
-    ? splitPaths(await inStore(copy, ["check-ignore", "-z", "--stdin", "--no-index"], input, 1))
-    : [];
-  for (const path of byCopy) added.delete(path.slice(2));
+  for (const path of await findIgnoredInCopy(copy, [...added])) added.delete(path);
   for (const path of await findIgnored(copy.workspace, [...added])) added.delete(path);
   const store: Store = { ...copy, index: "captured" };
   copyFileSync(indexOf({ ...copy, index: "restored" }), indexOf(store));
@@ -160,6 +174,14 @@ async function recordCopy(copy: Copy, { touched, strays }: Survey, last: Changed
   const omitted = created.filter((path) => !added.has(path) && !found.get(path)?.isSymbolicLink());
   const tree = await recordTree(store, gone, fresh);
   return { tree, omitted: omitted.map((path) => ({ path, size: found.get(path)?.size })) };
+}
+
+async function findIgnoredInCopy(copy: Copy, paths: string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  // The leading `./` keeps git from reading a name that starts with a colon as a pattern.
+  const input = joinPaths(paths.map((path) => `./${path}`));
+  const output = await inStore(copy, ["check-ignore", "-z", "--stdin", "--no-index"], input, 1);
+  return splitPaths(output).map((path) => path.slice("./".length));
 }
 
 /** The files and links at or under a path. Enters a dependency folder only if it is `tracked`. */
@@ -172,7 +194,8 @@ function listFiles(
   // A name that is not UTF-8 cannot be found again, so it comes with no `stat`.
   const stat = lstatSync(join(root, path), { throwIfNoEntry: false });
   if (!stat || stat.isFile() || stat.isSymbolicLink()) return [[path, stat]];
-  // A `venv` that is no environment is the worker's own code, and the result must say that it is left out.
+  // A `venv` that is no environment is the worker's own code, and the result must say that it is
+  // left out.
   const isNamed = basename(path) !== "venv" && ALWAYS_IGNORED.includes(basename(path));
   const isDependency =
     isNamed || ["pyvenv.cfg", "CACHEDIR.TAG"].some((mark) => existsSync(join(root, path, mark)));
@@ -182,9 +205,13 @@ function listFiles(
   );
 }
 
-/** Reads both sides of each file in git's raw diff: `:<mode> <mode> <id> <id> <status>`, then the path. */
+/**
+ * Reads both versions of each file in git's raw diff: `:<mode> <mode> <id> <id> <status>`, then the
+ * path.
+ */
 async function readChanges(copy: Copy, raw: string[]): Promise<Change[]> {
   const entries = raw.filter((_, index) => index % 2 === 0).map((line) => line.slice(1).split(" "));
+  // An id of all zeros stands for no file.
   const ids = entries.flatMap((fields) => fields.slice(2, 4)).filter((id) => /[^0]/.test(id));
   const blobs = await inStore(
     copy,
@@ -192,22 +219,24 @@ async function readChanges(copy: Copy, raw: string[]): Promise<Change[]> {
     ids.map((id) => `${id}\n`).join(""),
   );
   if (blobs.length > MAX_PATCH_BYTES) {
-    const cause = `The changed files hold over ${MAX_PATCH_BYTES / 2 ** 20} MB, which is too much for a patch`;
+    const cause =
+      `The changed files hold over ${MAX_PATCH_BYTES / 2 ** 20} MB, ` +
+      "which is too much for a patch";
     throw new FrontierError("patch_too_large", `${cause}. Take what you need from ${copy.root}.`);
   }
+  // The blobs come in the order asked for: each is its size on a line, its bytes, and a line feed.
   let offset = 0;
   const nextVersion = (mode = ""): FileVersion | undefined => {
     const kind = KINDS[mode];
     if (!kind) return undefined;
     const start = blobs.indexOf("\n", offset) + 1;
-    offset = start + Number(blobs.toString("latin1", offset, start)) + 1;
-    return { kind, data: blobs.toString("base64", start, offset - 1) };
+    const end = start + Number(blobs.toString("latin1", offset, start));
+    offset = end + 1;
+    return { kind, data: blobs.toString("base64", start, end) };
   };
   return entries.map(([oldMode, newMode], index) => {
-    return {
-      path: raw[index * 2 + 1] ?? "",
-      before: nextVersion(oldMode),
-      after: nextVersion(newMode),
-    };
+    const before = nextVersion(oldMode);
+    const after = nextVersion(newMode);
+    return { path: raw[index * 2 + 1] ?? "", before, after };
   });
 }

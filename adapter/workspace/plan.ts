@@ -13,30 +13,32 @@ import {
   readVersion,
 } from "./file-version.ts";
 
-/** Fits changes to the files under `root` as they are now: the steps to make, in order, and the paths that conflict. */
+/**
+ * Fits changes to the files under `root` as they are now: the steps to make, in order, and the
+ * paths that conflict.
+ */
 export async function planChanges(
   root: string,
   changes: Change[],
 ): Promise<{ steps: Change[]; conflicts: string[] }> {
   const steps: Change[] = [];
   const conflicts: string[] = [];
-  const deleted = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
-  const deletedByFold = new Map([...deleted].map((path) => [path.toLowerCase(), path]));
-  const inodeOf = (path: string) => unlessMissing(() => lstatSync(join(root, path)))?.ino;
+  const deletions = changes.filter(({ after }) => !after);
+  const writes = changes.filter(({ after }) => after);
+  const deleted = new Set(deletions.map(({ path }) => path));
+  const deletedByLowerCase = new Map([...deleted].map((path) => [path.toLowerCase(), path]));
   // Deletions go first: one may clear the way for a folder, or a file, of the same name.
-  for (const change of changes.toSorted(
-    (one, other) => Number(!!one.after) - Number(!!other.after),
-  )) {
+  for (const change of [...deletions, ...writes]) {
     const { path } = change;
     // Where the disk ignores case, a file renamed from `A` to `a` is found under its new name too.
-    const twin = change.before ? undefined : deletedByFold.get(path.toLowerCase());
-    const isTwin =
-      twin !== undefined && inodeOf(twin) !== undefined && inodeOf(twin) === inodeOf(path);
-    const before = isTwin ? undefined : readVersion(root, path);
+    const oldName = change.before ? undefined : deletedByLowerCase.get(path.toLowerCase());
+    const isRecased = oldName !== undefined && isOneFile(join(root, oldName), join(root, path));
+    const before = isRecased ? undefined : readVersion(root, path);
     const after = await merge(change.before, before, change.after);
-    if (after === "conflict" || (after && !before && !isTwin && !isClear(root, path, deleted)))
+    const isNew = after !== undefined && !before && !isRecased;
+    if (after === "conflict" || (isNew && !isClear(root, path, deleted))) {
       conflicts.push(path);
-    else if (!isSame(before, after)) {
+    } else if (!isSame(before, after)) {
       const existing = parentsOf(path).filter(
         (parent) => !deleted.has(parent) && existsSync(join(root, parent)),
       );
@@ -47,12 +49,24 @@ export async function planChanges(
   return { steps, conflicts: conflicts.sort() };
 }
 
-type Side = FileVersion | undefined;
+function isOneFile(path: string, otherPath: string): boolean {
+  const inodeOf = (file: string) => unlessMissing(() => lstatSync(file))?.ino;
+  const inode = inodeOf(path);
+  return inode !== undefined && inode === inodeOf(otherPath);
+}
 
-async function merge(base: Side, ours: Side, theirs: Side): Promise<Side | "conflict"> {
+/**
+ * A three-way merge: `ours` is the file as it is now, and `theirs` is what the change makes of
+ * `base`.
+ */
+async function merge(
+  base: FileVersion | undefined,
+  ours: FileVersion | undefined,
+  theirs: FileVersion | undefined,
+): Promise<FileVersion | undefined | "conflict"> {
   if (isSame(ours, base) || isSame(ours, theirs)) return theirs;
-  if (!base || !ours || !theirs || [base, ours, theirs].some(({ kind }) => kind === "link"))
-    return "conflict";
+  if (!base || !ours || !theirs) return "conflict";
+  if ([base, ours, theirs].some(({ kind }) => kind === "link")) return "conflict";
   const kind = ours.kind === base.kind ? theirs.kind : ours.kind;
   if (ours.data === base.data) return { kind, data: theirs.data };
   if (theirs.data === base.data || theirs.data === ours.data) return { kind, data: ours.data };
@@ -60,12 +74,12 @@ async function merge(base: Side, ours: Side, theirs: Side): Promise<Side | "conf
   return merged ? { kind, data: merged.toString("base64") } : "conflict";
 }
 
-async function mergeText(sides: Buffer[]): Promise<Buffer | undefined> {
-  if (sides.some((side) => side.includes(0))) return undefined;
+async function mergeText(texts: Buffer[]): Promise<Buffer | undefined> {
+  if (texts.some((text) => text.includes(0))) return undefined;
   const cwd = mkdtempSync(join(tmpdir(), "frontier-merge-"));
   try {
-    for (const [index, side] of sides.entries()) writeFileSync(join(cwd, `${index}`), side);
-    // The exit code counts conflicts, and a marker that no file holds shows them.
+    for (const [index, text] of texts.entries()) writeFileSync(join(cwd, `${index}`), text);
+    // Git puts this label, which no file holds, into the marker of each conflict.
     const label = crypto.randomUUID();
     const merged = await git(["merge-file", "--stdout", "-L", label, "0", "1", "2"], {
       cwd,
@@ -88,10 +102,15 @@ function isClear(root: string, path: string, deleted: Set<string>): boolean {
 }
 
 /** A file keeps its permissions, apart from the executable bits. */
-function withPermissions(version: FileVersion, current: Side): FileVersion {
+function withPermissions(version: FileVersion, current: FileVersion | undefined): FileVersion {
   if (current?.permissions === undefined) return version;
-  const executable =
-    version.kind === "executable" ? ((current.permissions & 0o444) >> 2) | 0o100 : 0;
-  const toggled = version.permissions ?? (current.permissions & 0o666) | executable;
-  return { ...version, permissions: version.kind === current.kind ? current.permissions : toggled };
+  if (version.kind === current.kind) return { ...version, permissions: current.permissions };
+  if (version.permissions !== undefined) return version;
+  let permissions = current.permissions & 0o666;
+  if (version.kind === "executable") {
+    // The owner may run the file, and so may whoever may read it.
+    const readBits = current.permissions & 0o444;
+    permissions |= (readBits >> 2) | 0o100;
+  }
+  return { ...version, permissions };
 }

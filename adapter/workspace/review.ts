@@ -9,36 +9,41 @@ import { findCheckChanges } from "./check-changes.ts";
 import { findForbidden } from "./forbidden.ts";
 import { readPatch } from "./patch.ts";
 
-/** Files and folders, at any depth, from which an agent, an editor, a shell or git runs code unasked. */
+/**
+ * Files and folders, at any depth, from which an agent, an editor, a shell or git runs code
+ * unasked.
+ */
 const HOST_CODE = [
-  ...[
-    ".claude",
-    ".claude-plugin",
-    ".pi",
-    ".codex",
-    ".agents",
-    ".cursor",
-    ".gemini",
-    ".opencode",
-    "opencode.json",
-  ],
-  ...[
-    ".mcp.json",
-    ".vscode/{tasks,settings,launch,mcp}.json",
-    "*.code-workspace",
-    ".idea",
-    ".zed",
-    ".devcontainer",
-  ],
-  ...[
-    ".husky",
-    ".githooks",
-    ".pre-commit-config.yaml",
-    "{.,}lefthook*",
-    ".gitmodules",
-    ".github/workflows",
-  ],
-  ...[".envrc", "{.,}mise.toml", ".nvim.lua", ".exrc", ".dir-locals.el"],
+  // Agents.
+  ".claude",
+  ".claude-plugin",
+  ".pi",
+  ".codex",
+  ".agents",
+  ".cursor",
+  ".gemini",
+  ".opencode",
+  "opencode.json",
+  ".mcp.json",
+  // Editors.
+  ".vscode/{tasks,settings,launch,mcp}.json",
+  "*.code-workspace",
+  ".idea",
+  ".zed",
+  ".devcontainer",
+  ".nvim.lua",
+  ".exrc",
+  ".dir-locals.el",
+  // Git and CI.
+  ".husky",
+  ".githooks",
+  ".pre-commit-config.yaml",
+  "{.,}lefthook*",
+  ".gitmodules",
+  ".github/workflows",
+  // Shells.
+  ".envrc",
+  "{.,}mise.toml",
 ];
 
 export interface Review {
@@ -54,7 +59,10 @@ export interface Review {
   forbidden: string[];
 }
 
-/** Holds the patch last captured against the contract. `cwd` is relative to the workspace, and `verify` runs there. */
+/**
+ * Holds the patch last captured against the contract. `cwd` is relative to the workspace, and
+ * `verify` runs there.
+ */
 export async function reviewPatch(
   jobFolder: string,
   { verify, protect, cwd }: { verify?: string | undefined; protect: string[]; cwd: string },
@@ -64,12 +72,15 @@ export async function reviewPatch(
   const toPath = (file: string) => relative(workspace, file).replaceAll(sep, "/") || ".";
   // A name counts as written, and as what it links to.
   const spell = (file: string) => [toPath(file), toPath(followLinks(file) ?? file)];
-  const protectedPatterns = protect.flatMap((pattern) => [
-    ...spell(resolve(workspace, cwd, pattern)),
-    ...(/^\.\.?(\/|$)/.test(pattern)
-      ? []
-      : [...spell(resolve(workspace, pattern)), pattern.includes("/") ? pattern : `**/${pattern}`]),
-  ]);
+  const protectedPatterns = protect.flatMap((pattern) => {
+    const fromCwd = spell(resolve(workspace, cwd, pattern));
+    if (/^\.\.?(\/|$)/.test(pattern)) return fromCwd;
+    // With no leading `./` or `../`, a pattern also counts from the root, and a bare name at any
+    // depth.
+    const fromRoot = spell(resolve(workspace, pattern));
+    const asGiven = pattern.includes("/") ? pattern : `**/${pattern}`;
+    return [...fromCwd, ...fromRoot, asGiven];
+  });
   const isProtected = matcher(protectedPatterns);
   const folder = toPath(resolve(workspace, cwd));
   const hostPlaces = [
@@ -102,7 +113,9 @@ function matcher(patterns: string[]): (path: string) => boolean {
     globs.includes(".") || [...parentsOf(path), path].some((part) => isMatch(part.normalize()));
 }
 
-/** The folder that git takes hooks from, and the hooks in it, which may be links into the project. */
+/**
+ * The folder that git takes hooks from, and the hooks in it, which may be links into the project.
+ */
 async function listHooks(workspace: string): Promise<string[]> {
   const settings = await askGit(workspace, [
     "config",

@@ -1,4 +1,5 @@
-// A slot is a folder that holds one copy and our git state for it. A job holds it, then it waits for the next job.
+// A slot is a folder that holds one copy and our git state for it. A job holds it, then it waits
+// for the next job.
 import { randomUUID } from "node:crypto";
 import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -26,10 +27,14 @@ export function readCopy(jobFolder: string): Copy | undefined {
   return readRecord<Copy>(join(jobFolder, "copy.json"));
 }
 
-/** Lets later jobs reuse or remove the job's copy. Capture the patch first. Harmless when the job holds none. */
+/**
+ * Lets later jobs reuse or remove the job's copy. Capture the patch first. Harmless when the job
+ * holds none.
+ */
 export function releaseCopy(jobFolder: string): void {
-  for (const slot of listSlots())
+  for (const slot of listSlots()) {
     if (holds(jobFolder, slot)) rmSync(join(slot, "holder.json"), { force: true });
+  }
 }
 
 /** Whether the slot still belongs to this job. */
@@ -37,22 +42,27 @@ export function holds(jobFolder: string, slot: string): boolean {
   return holderOf(slot) === resolve(jobFolder);
 }
 
-/** Takes a spare slot with this key, or a new one, and removes the spare ones that are too old or too many. */
+/**
+ * Takes a spare slot with this key, or a new one, and removes the spare ones that are too old or
+ * too many.
+ */
 export async function claimSlot(
   key: string,
   jobFolder: string,
   signal?: AbortSignal,
 ): Promise<string> {
   const slot = await inQueue("copies", { signal }, () => {
+    // A slot is spare if it has no holder, or if its holder's job folder has been removed.
     const spare = listSlots()
       .filter((path) => !existsSync(holderOf(path) ?? ""))
       .map((path) => ({ path, idleMs: Date.now() - statSync(path).mtimeMs }))
       .sort((one, other) => one.idleMs - other.idleMs);
     const prefix = statePath("copies", `slot-${key}-`);
-    const claimed =
-      spare.find(({ path }) => path.startsWith(prefix))?.path ?? prefix + randomUUID().slice(0, 8);
+    const reusable = spare.find(({ path }) => path.startsWith(prefix));
+    const claimed = reusable?.path ?? prefix + randomUUID().slice(0, 8);
     writeRecord(join(claimed, "holder.json"), { jobFolder: resolve(jobFolder) });
-    for (const [rank, { path, idleMs }] of spare.filter(({ path }) => path !== claimed).entries()) {
+    const unclaimed = spare.filter(({ path }) => path !== claimed);
+    for (const [rank, { path, idleMs }] of unclaimed.entries()) {
       if (rank >= MAX_SPARE - 1 || idleMs > WEEK_MS) discard(path);
     }
     return claimed;

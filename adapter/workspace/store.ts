@@ -1,4 +1,5 @@
-// Our own git repository for a copy. It lies outside the copy, reads nobody's settings and converts nothing.
+// Our own git repository for a copy. It lies outside the copy, reads nobody's settings and converts
+// nothing.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { git, joinPaths, splitPaths } from "../files/git.ts";
@@ -16,7 +17,10 @@ const ATTRIBUTES = "* -text -filter -ident !working-tree-encoding !diff\n";
 const SETTINGS =
   "[core]\nexcludesFile=\ncompression=0\nfsync=none\n[user]\nname=Frontier\nemail=frontier\n";
 
-/** Makes the store ready. With `borrowed`, a repository's objects folder, it stores only what that one lacks. */
+/**
+ * Makes the store ready. With `borrowed`, a repository's objects folder, it stores only what that
+ * one lacks.
+ */
 export async function openStore(
   { slot, root }: Store,
   borrowed: string | undefined,
@@ -42,11 +46,11 @@ export function inStore(
 ): Promise<Buffer> {
   const { slot, root, signal } = store;
   // One process holds the slot, so a lock is what a killed git left.
-  if (/^(update-index|read-tree|write-tree)$/.test(args[0] ?? ""))
-    rmSync(`${indexOf(store)}.lock`, { force: true });
-  const settings = { GIT_CONFIG_GLOBAL: join(slot, "git/settings"), GIT_CONFIG_NOSYSTEM: "1" };
+  const locksIndex = ["update-index", "read-tree", "write-tree"].includes(args[0] ?? "");
+  if (locksIndex) rmSync(`${indexOf(store)}.lock`, { force: true });
   const env = {
-    ...settings,
+    GIT_CONFIG_GLOBAL: join(slot, "git/settings"),
+    GIT_CONFIG_NOSYSTEM: "1",
     GIT_DIR: join(slot, "git"),
     GIT_WORK_TREE: root,
     GIT_INDEX_FILE: indexOf(store),
@@ -70,16 +74,19 @@ export async function listInStore(
 
 /** Drops `gone` from the index, reads `fresh` into it from the folder, and returns its tree. */
 export async function recordTree(store: Store, gone: string[], fresh: string[]): Promise<string> {
-  if (gone.length > 0)
+  if (gone.length > 0) {
     await inStore(store, ["update-index", "--force-remove", "-z", "--stdin"], joinPaths(gone));
+  }
   const add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
   if (fresh.length > 0) await inStore(store, add, joinPaths(fresh.toSorted()));
-  return (await inStore(store, ["write-tree", "--missing-ok"])).toString().trim();
+  const tree = await inStore(store, ["write-tree", "--missing-ok"]);
+  return tree.toString().trim();
 }
 
 /**
- * Builds the repository that the worker sees: one commit of `tree`, and nothing of the user's history. Without
- * `withContent` it holds no file's content, which is enough for `git status`. We never run git in it.
+ * Builds the repository that the worker sees: one commit of `tree`, and nothing of the user's
+ * history. Without `withContent` it holds no file's content, which is enough for `git status`. We
+ * never run git in it.
  */
 export async function buildWorkerRepository(
   store: Store,
@@ -99,7 +106,9 @@ export async function buildWorkerRepository(
   writePrivate(join(folder, "info/attributes"), ATTRIBUTES);
   writePrivate(join(folder, "index"), readFileSync(indexOf({ ...store, index: "workspace" })));
   const listing = await listInStore(store, "ls-tree", "-r", withContent ? "-t" : "-d", tree);
+  // Each line is `<mode> <type> <id>`, a tab and the path.
   const objects = [tree, ...listing.map((line) => line.split(/\s/)[2])].join("\n");
-  const pack = join(makePrivateFolder(join(folder, "objects/pack")), "pack");
+  const packFolder = makePrivateFolder(join(folder, "objects/pack"));
+  const pack = join(packFolder, "pack");
   await inStore(store, ["pack-objects", "--quiet", "--window=0", pack], `${commit}${objects}\n`);
 }
