@@ -30,7 +30,8 @@ export function renderEvidence(
     ]),
     section("Signature", [
       signer
-        ? `${literal(signer)} signed evidence.json, not this page. That attests only that this scan ran.`
+        ? `${literal(signer)} signed evidence.json, not this page. ` +
+          "That attests only that this scan ran."
         : "NOT_RUN",
     ]),
     renderScore(evidence.static_score),
@@ -45,9 +46,8 @@ export function renderScore(score: Score): string {
     score.rows.filter((row) => row.status !== "NOT_RUN").map(renderRow),
   );
   const tally = Object.entries(score.tally).map(([level, counts]) => {
-    return `${level}: ${Object.entries(counts)
-      .map(([status, count]) => `${count} ${status}`)
-      .join(", ")}`;
+    const parts = Object.entries(counts).map(([status, count]) => `${count} ${status}`);
+    return `${level}: ${parts.join(", ")}`;
   });
   const ranking = [
     section("Rows of the next version", score.vnext.map(renderRow)),
@@ -55,7 +55,8 @@ export function renderScore(score: Score): string {
     section(`Blockers of ${score.next_level_name}`, score.blockers.map(renderRow)),
   ];
   const middle = score.is_deployment ? ranking : [score.classification_reason];
-  return `${[heading, ...middle, rows, section("Not run", score.not_run.map(renderRow))].join("\n\n")}\n`;
+  const notRun = section("Not run", score.not_run.map(renderRow));
+  return `${[heading, ...middle, rows, notRun].join("\n\n")}\n`;
 }
 
 function section(title: string, items: string[]): string {
@@ -63,7 +64,9 @@ function section(title: string, items: string[]): string {
 }
 
 function renderRow({ status, evidence, obligation: { id, level, title } }: Row): string {
-  return `**${status}** L${level} ${id}: ${title}. ${status === "PASS" || status === "PARTIAL" ? literal(evidence) : ""}`.trim();
+  const line = `**${status}** L${level} ${id}: ${title}.`;
+  const hasLead = status === "PASS" || status === "PARTIAL";
+  return hasLead ? `${line} ${literal(evidence)}` : line;
 }
 
 /** A code span, so that a scanned file adds no link, image or markup. */

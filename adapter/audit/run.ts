@@ -14,7 +14,7 @@ import { scoreHits } from "./kit/score.ts";
 import { checkLock } from "./lock.ts";
 import { resolveOutput, writeOutput } from "./output.ts";
 import { renderEvidence, renderScore } from "./report.ts";
-import type { SigningOptions } from "./sign.ts";
+import type { SignedEvidence, SigningOptions } from "./sign.ts";
 
 export interface AuditOptions {
   target: string;
@@ -26,8 +26,19 @@ export interface AuditOptions {
   signing?: Omit<SigningOptions, "subject"> | undefined;
 }
 
-/** Audits a folder of a git repository and writes the packet. Whatever can fail comes before the first write. */
-export async function runAudit(options: AuditOptions) {
+export interface Audit {
+  staticLevel: number | null;
+  /** The name of that level, or of the reason why there is none. */
+  score: string;
+  out: string;
+  text: string;
+}
+
+/**
+ * Audits a folder of a git repository and writes the packet. Whatever can fail comes before the
+ * first write.
+ */
+export async function runAudit(options: AuditOptions): Promise<Audit> {
   const { subject, signing } = options;
   if (subject !== undefined && !/^did:\w+:\S+$/.test(subject)) {
     throw new FrontierError(
@@ -37,8 +48,11 @@ export async function runAudit(options: AuditOptions) {
   }
   const out = resolveOutput(resolve(options.out), findWorkspace(options.target));
   const evidence = await collectEvidence(options);
-  const signed =
-    signing && (await import("./sign.ts")).signEvidence(evidence, { ...signing, subject });
+  let signed: SignedEvidence | undefined;
+  if (signing) {
+    const { signEvidence } = await import("./sign.ts");
+    signed = signEvidence(evidence, { ...signing, subject });
+  }
   const score = evidence.static_score;
   writeOutput(out, {
     "kit-score.json": prettyJson(JSON.parse(canonicalBytes(score).toString())),
@@ -47,12 +61,14 @@ export async function runAudit(options: AuditOptions) {
     ...signed?.files,
     "evidence.md": renderEvidence(evidence, signed?.signer),
   });
+  const signature = signed ? `from evidence.json, which ${signed.signer} signed` : "not signed";
   const lines = [
-    `Static candidate: ${score.static_candidate_level_name} (files scored: ${evidence.preflight.scored_files})`,
+    `Static candidate: ${score.static_candidate_level_name} (files scored: ` +
+      `${evidence.preflight.scored_files})`,
     score.classification_reason ||
       `Blockers: ${score.blockers.map((row) => row.obligation.id).join(", ")}`,
     `${score.notices[0]}`,
-    `Report: ${join(out, "evidence.md")} (${signed ? `from evidence.json, which ${signed.signer} signed` : "not signed"})`,
+    `Report: ${join(out, "evidence.md")} (${signature})`,
   ];
   const text = lines.map(printableLine).join("\n");
   return {
@@ -75,19 +91,24 @@ async function collectEvidence({
   const inRepository = (path: string) => relative(root, path).replaceAll(sep, "/") || ".";
   const { hits, preflight } = await inspectRepository(root, target);
   if (options.signing) {
-    // A key kept in the repository shows in git's lists, under its own name or that of a link to it.
+    // A key kept in the repository shows in git's lists, under its own name or that of a link to
+    // it.
     const { signKey } = options.signing;
     const real = (path: string) => unlessMissing(() => realpathSync.native(path)) ?? path;
     const keys = [real(signKey), join(real(dirname(signKey)), basename(signKey))].map(inRepository);
     const hide = (path: string) => (keys.includes(path) ? "(signing key)" : path);
-    preflight.status_entries = preflight.status_entries.map((entry) =>
-      hide(entry.slice(0, 3) + hide(entry.slice(3))),
-    );
+    // An entry is a status of three characters and a path, or only a path: the old name of a
+    // renamed file.
+    preflight.status_entries = preflight.status_entries.map((entry) => {
+      const withStatus = entry.slice(0, 3) + hide(entry.slice(3));
+      return hide(withStatus);
+    });
     for (const file of preflight.untracked_files) file.path = hide(file.path);
   }
   const score = await scoreHits(hits, shape, name ?? basename(target), inRepository(target));
   const issued_at = new Date().toISOString();
-  const id = `frontier-audit-${sha256([preflight.commit, preflight.status_sha256, issued_at].join("\0")).slice(0, 16)}`;
+  const fingerprint = sha256([preflight.commit, preflight.status_sha256, issued_at].join("\0"));
+  const id = `frontier-audit-${fingerprint.slice(0, 16)}`;
   return {
     schema_version: "frontier.audit.packet.v1",
     audit: { id, issued_at, command: "frontier-audit run", network_actions: "NOT_RUN" },

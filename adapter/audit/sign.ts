@@ -19,8 +19,14 @@ export interface SigningOptions {
   independence?: string | undefined;
 }
 
+export interface SignedEvidence {
+  signer: string;
+  /** The files to write, by name. */
+  files: Record<string, string>;
+}
+
 /** Signs the evidence, verifies the result, and returns the signer with the files to write. */
-export function signEvidence(evidence: Evidence, options: SigningOptions) {
+export function signEvidence(evidence: Evidence, options: SigningOptions): SignedEvidence {
   const { subject, principal, independence = "same_principal" } = options;
   const key = readSigningKey(options.signKey, "The file given as --sign-key");
   const document = readJsonDocument(options.didJson, "DID document");

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
+import type { Check } from "../../schemas/job.ts";
 import { unlessMissing } from "../base/disk.ts";
 import { escapeRegex } from "../base/format.ts";
 import { sha256 } from "../base/hash.ts";
@@ -27,13 +28,7 @@ export interface ReceiptFacts {
   startingTree: string | undefined;
   /** The file need not exist. */
   patchPath: string;
-  checks: {
-    command: string;
-    phase: "before" | "after";
-    observedAt: string;
-    exitCode: number | null;
-    output: string;
-  }[];
+  checks: Check[];
   outcome: "verified" | "not_verified" | "unchecked";
   gate: { applied: boolean; reason: string };
 }
@@ -47,14 +42,16 @@ interface ChainHead {
 
 const EVIDENCE_VERSION = "frontier.job.evidence.v1";
 
-/** Signs a write job's receipt into `<jobFolder>/receipt`, chained to the one before. A second call changes nothing. */
+/**
+ * Signs a write job's receipt into `<jobFolder>/receipt`, chained to the one before. A second call
+ * changes nothing.
+ */
 export async function issueReceipt(jobFolder: string, facts: ReceiptFacts): Promise<void> {
   const folder = join(jobFolder, "receipt");
   const path = join(folder, "aar.json");
   if (existsSync(path)) return;
-  const { statement, files } = await gatherEvidence(facts, (text) =>
-    scrub(text, jobFolder, facts.workspace),
-  );
+  const clean = (text: string) => scrub(text, jobFolder, facts.workspace);
+  const { statement, files } = await gatherEvidence(facts, clean);
   await inQueue("receipts", {}, () => {
     const headPath = statePath("receipts", "head.json");
     const head = readRecord<ChainHead>(headPath);
@@ -85,7 +82,10 @@ export async function issueReceipt(jobFolder: string, facts: ReceiptFacts): Prom
   });
 }
 
-/** Moving the head is what issues a receipt. If a kill follows at once, the next caller finishes this step. */
+/**
+ * Moving the head is what issues a receipt. If a kill follows at once, the next caller finishes
+ * this step.
+ */
 function publish({ record, path }: ChainHead): void {
   if (existsSync(dirname(path)) && !existsSync(path)) writePrivate(path, prettyJson(record));
 }
@@ -105,25 +105,21 @@ async function gatherEvidence(facts: ReceiptFacts, clean: (text: string) => Prom
     const { text, count } = await redact(patch.toString());
     files.set("patch.diff", count > 0 ? text : patch);
   }
-  const lastCheck = facts.checks.findLast((check) => check.phase === "after");
-  const failure = lastCheck && lastCheck.exitCode !== 0 ? "contradicted" : "unchecked";
   const statement = {
     task: { id: facts.jobId, claim: await clean(facts.claim) },
     verdict: facts.outcome === "unchecked" ? "unclear" : facts.outcome,
-    ground_truth:
-      facts.outcome === "verified"
-        ? "confirmed"
-        : facts.outcome === "unchecked"
-          ? "unchecked"
-          : failure,
+    ground_truth: groundTruthOf(facts),
     reason: await clean(facts.gate.reason),
-    checks: preimages.map((preimage, index) => ({
-      source: `evidence.json#/preimages/${index}`,
-      query: preimage.query,
-      observed_at: preimage.observed_at,
-      response_sha256: canonicalHash(preimage),
-      excerpt: `${preimage.response.phase} the work: exit code ${preimage.response.exit_code ?? "none"}`,
-    })),
+    checks: preimages.map((preimage, index) => {
+      const { query, observed_at, response } = preimage;
+      return {
+        source: `evidence.json#/preimages/${index}`,
+        query,
+        observed_at,
+        response_sha256: canonicalHash(preimage),
+        excerpt: `${response.phase} the work: exit code ${response.exit_code ?? "none"}`,
+      };
+    }),
     job: {
       harness: facts.harness,
       model: await clean(facts.model),
@@ -137,20 +133,33 @@ async function gatherEvidence(facts: ReceiptFacts, clean: (text: string) => Prom
   return { statement, files };
 }
 
-/** Text that may go to an outsider: no secret, no path of this machine, and no lone surrogate, which cannot be signed. */
+/**
+ * What the checks showed of the worker's claim. Only a check that failed after the work contradicts
+ * it.
+ */
+function groundTruthOf({ outcome, checks }: ReceiptFacts) {
+  if (outcome === "verified") return "confirmed";
+  if (outcome === "unchecked") return "unchecked";
+  const lastCheck = checks.findLast(({ phase }) => phase === "after");
+  return lastCheck && lastCheck.exitCode !== 0 ? "contradicted" : "unchecked";
+}
+
+/**
+ * Text that may go to an outsider: no secret, no path of this machine, and no lone surrogate, which
+ * cannot be signed.
+ */
 async function scrub(text: string, job: string, workspace: string): Promise<string> {
-  const places = Object.entries({
-    job,
-    workspace,
-    state: statePath(),
-    home: homedir(),
-    tmp: tmpdir(),
-  });
-  let scrubbed = Buffer.from((await redact(text)).text).toString();
-  for (const [name, path] of places
+  const places = { job, workspace, state: statePath(), home: homedir(), tmp: tmpdir() };
+  // One place may lie inside another, so the longest path is replaced first.
+  const longestFirst = Object.entries(places)
     .filter(([, path]) => path.length > 1)
-    .sort((a, b) => b[1].length - a[1].length)) {
-    // A folder such as /tmp also occurs inside relative paths, so a match may not follow a name. A colour code may.
+    .sort(([, one], [, other]) => other.length - one.length);
+  const redacted = await redact(text);
+  // Going through UTF-8 replaces each lone surrogate.
+  let scrubbed = Buffer.from(redacted.text).toString();
+  for (const [name, path] of longestFirst) {
+    // A folder such as /tmp also occurs inside relative paths, so a match may not follow a name. A
+    // colour code may.
     const whole = `(?<=^|[^\\w.-]|\\[[\\d;]{0,20}m)${escapeRegex(path)}(?![\\w-])`;
     scrubbed = scrubbed.replace(new RegExp(whole, "g"), `<${name}>`);
   }

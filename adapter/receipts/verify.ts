@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import * as Type from "@sinclair/typebox";
-import { Check } from "@sinclair/typebox/value";
+import { Check as fitsSchema } from "@sinclair/typebox/value";
 import { FrontierError } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import { readDocument, readJsonDocument } from "../files/documents.ts";
@@ -20,7 +20,10 @@ const Preimages = Type.Object({ preimages: Type.Array(Type.Unknown()) });
 
 type Findings = Pick<Verification, "problems" | "warnings">;
 
-/** Verifies a record offline, with the evidence, patch and prior record beside it. Throws if either file is unreadable. */
+/**
+ * Verifies a record offline, with the evidence, patch and prior record beside it. Throws if either
+ * file is unreadable.
+ */
 export function verifyReceiptFile(recordPath: string, didJsonPath: string): Verification {
   const result = verifyReceipt(
     readJsonDocument(recordPath, "record"),
@@ -39,23 +42,24 @@ export function verifyReceiptFile(recordPath: string, didJsonPath: string): Veri
   if (found.problems.length > 0) return failVerification(found.problems);
   if (dirname(resolve(didJsonPath)) === folder) {
     result.warnings.push(
-      "The DID document came with the record, so it does not show who signed. Use a copy you trust.",
+      "The DID document came with the record, so it does not show who signed. " +
+        "Use a copy you trust.",
     );
   }
   return result;
 }
 
 function checkEnclosed(record: unknown, folder: string, { problems, warnings }: Findings): void {
-  if (!Check(Enclosing, record)) return;
+  if (!fitsSchema(Enclosing, record)) return;
   const originals = new Map([
     ["contract.json", record.job?.contract_sha256],
     ["patch.diff", record.job?.patch_sha256],
   ]);
   for (const { name, sha256: signed } of record.files) {
-    if (sha256(readDocument(join(folder, name), "signed file")) !== signed)
-      problems.push(`${name} was changed.`);
-    if ((originals.get(name) ?? signed) !== signed)
-      warnings.push(`${name} is a redacted copy of what the job used.`);
+    const content = readDocument(join(folder, name), "signed file");
+    if (sha256(content) !== signed) problems.push(`${name} was changed.`);
+    const original = originals.get(name) ?? signed;
+    if (original !== signed) warnings.push(`${name} is a redacted copy of what the job used.`);
   }
   if (record.job?.patch_sha256 === null && existsSync(join(folder, "patch.diff"))) {
     problems.push("patch.diff lies beside the record of a job that made no patch.");
@@ -71,19 +75,20 @@ function checkCommitments(
     existsSync(join(folder, name)) ? readJsonDocument(join(folder, name), "file") : null;
   if (Array.isArray(checks) && checks.length > 0) {
     const evidence = read("evidence.json");
-    const known = Check(Preimages, evidence)
-      ? new Set(evidence.preimages.map(canonicalHash))
-      : undefined;
-    if (!known)
+    if (fitsSchema(Preimages, evidence)) {
+      const known = new Set(evidence.preimages.map(canonicalHash));
+      const allKnown = checks.every((check) => known.has(check?.response_sha256));
+      if (!allKnown) problems.push("A check has no preimage.");
+    } else {
       warnings.push("No preimages lie beside the record, so its checks were not recomputed.");
-    else if (!checks.every((check) => known.has(check?.response_sha256)))
-      problems.push("A check has no preimage.");
+    }
   }
   if (prior !== undefined) {
     const previous = read("prior.json");
-    if (!previous)
+    if (!previous) {
       warnings.push("The prior record does not lie beside this one, so the link was not checked.");
-    else if (canonicalHash(previous) !== prior)
+    } else if (canonicalHash(previous) !== prior) {
       problems.push("prior.json is not the record that this one follows.");
+    }
   }
 }

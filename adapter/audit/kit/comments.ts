@@ -33,7 +33,9 @@ export function stripComments(text: string, language: Language): string {
       copied = tokens.lastIndex;
     } else if (token === "{") {
       braces.push(false);
-    } else if (token === "`" || (token === "}" && braces.pop())) {
+    } else if (token === "`" || token === "}") {
+      const entersTemplate = token === "`" ? true : braces.pop();
+      if (!entersTemplate) continue;
       TEMPLATE_TEXT.lastIndex = tokens.lastIndex;
       if (TEMPLATE_TEXT.exec(text)?.[1] === "${") braces.push(true);
       tokens.lastIndex = TEMPLATE_TEXT.lastIndex;

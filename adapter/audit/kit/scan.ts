@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { Evidence } from "../../../schemas/evidence.ts";
 import { sha256 } from "../../base/hash.ts";
 import { pause } from "../../files/text.ts";
 import { parseRules } from "./obligations.ts";
@@ -6,6 +7,8 @@ import { readSource } from "./sources.ts";
 
 /** The first line on which each term occurs. */
 export type Hits = Map<string, { path: string; line: number; text: string }>;
+
+type Coverage = Pick<Evidence["preflight"], "scored_files" | "scored_sha256" | "unscored_files">;
 
 const WILDCARDS: Record<string, string> = {
   "?": ".?",
@@ -25,7 +28,11 @@ export function declarationsOf(shape: string): string[] {
 }
 
 /** Reads each file once, in sorted order, but not a copy of the rules, which hold every term. */
-export async function scanFiles(target: string, paths: string[], rulesSha256: string) {
+export async function scanFiles(
+  target: string,
+  paths: string[],
+  rulesSha256: string,
+): Promise<{ hits: Hits; coverage: Coverage }> {
   const hits: Hits = new Map();
   const search = createSearch(hits);
   const digest = createHash("sha256");
@@ -54,12 +61,15 @@ export async function scanFiles(target: string, paths: string[], rulesSha256: st
   };
 }
 
-/** One pattern finds the few lines that hold the longest literal of any term. Only those meet the terms themselves. */
+/**
+ * One pattern finds the few lines that hold the longest literal of any term. Only those meet the
+ * terms themselves.
+ */
 function createSearch(hits: Hits): (path: string, code: string) => void {
   const rows = parseRules().map((rule) => [rule.PASS, rule.PARTIAL].flat(3));
-  const terms = [
-    ...new Set([...rows.flat(), ...["machine", "orchestrator"].flatMap(declarationsOf)]),
-  ].map(compileTerm);
+  const declarations = ["machine", "orchestrator"].flatMap(declarationsOf);
+  const names = new Set([...rows.flat(), ...declarations]);
+  const terms = [...names].map(compileTerm);
   const anchors = new RegExp(terms.map((term) => term.anchor).join("|"), "gi");
   return (path, code) => {
     anchors.lastIndex = 0;
@@ -69,8 +79,8 @@ function createSearch(hits: Hits): (path: string, code: string) => void {
       const text = code.slice(start, anchors.lastIndex).trim();
       if (!terms.some((term) => !hits.has(term.name) && term.matches(text))) continue;
       const found = terms.filter((term) => term.matches(text)).map((term) => term.name);
-      if (rows.filter((row) => row.some((name) => found.includes(name))).length > MAX_ROWS_PER_LINE)
-        continue;
+      const rowsHit = rows.filter((row) => row.some((name) => found.includes(name)));
+      if (rowsHit.length > MAX_ROWS_PER_LINE) continue;
       const hit = { path, line: code.slice(0, start).split("\n").length, text };
       for (const name of found) if (!hits.has(name)) hits.set(name, hit);
     }
@@ -84,11 +94,12 @@ function compileTerm(name: string) {
   const parts = name.split("*").map((part) => new RegExp(toPattern(part), "gi"));
   const matches = (line: string) => {
     let from = 0;
-    return parts.every((part) => {
+    for (const part of parts) {
       part.lastIndex = from;
-      from = part.test(line) ? part.lastIndex : -1;
-      return from >= 0;
-    });
+      if (!part.test(line)) return false;
+      from = part.lastIndex;
+    }
+    return true;
   };
   return { name, anchor: toPattern(literals[0] ?? ""), matches };
 }

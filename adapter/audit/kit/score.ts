@@ -19,9 +19,12 @@ const SHAPES = {
   orchestrator: { title: "Orchestrator", refusal: "NOT AN ORCHESTRATOR" },
 };
 const NOTICES = [
-  "A static hit is a lead, and certifies nothing: it shows that a word occurs in the code, not that the code behaves so.",
-  "This scan can only suggest L1 or L2. No text proves ops_nonbypass, so L3 and above need checks that are executed.",
-  "No live check was run. A conformance claim needs signed, executed evidence that is at most 30 days old.",
+  "A static hit is a lead, and certifies nothing: it shows that a word occurs in the code, " +
+    "not that the code behaves so.",
+  "This scan can only suggest L1 or L2. " +
+    "No text proves ops_nonbypass, so L3 and above need checks that are executed.",
+  "No live check was run. " +
+    "A conformance claim needs signed, executed evidence that is at most 30 days old.",
 ];
 
 /** Turns the hits into The Machine's score. */
@@ -45,15 +48,13 @@ export async function scoreHits(
   const unmet = rows.filter((row) => row.status === "FAIL" || row.status === "PARTIAL");
   const next = Math.min(...unmet.map((row) => row.obligation.level));
   const nameOf = (level: number) => `${SHAPES[shape].title}-L${level} ${LEVELS[level]}`;
-  const refusal = ambiguous
-    ? {
-        name: "AMBIGUOUS DEPLOYMENT SHAPE",
-        reason: "Both shapes have a keystone. Choose one with --shape.",
-      }
-    : !hasKeystone(shape) && {
-        name: SHAPES[shape].refusal,
-        reason: `Nothing suggests the ${shape}'s keystone.`,
-      };
+  let refusal: { name: string; reason: string } | undefined;
+  if (ambiguous) {
+    const reason = "Both shapes have a keystone. Choose one with --shape.";
+    refusal = { name: "AMBIGUOUS DEPLOYMENT SHAPE", reason };
+  } else if (!hasKeystone(shape)) {
+    refusal = { name: SHAPES[shape].refusal, reason: `Nothing suggests the ${shape}'s keystone.` };
+  }
   return {
     schema_version: "the-machine.conformance.score.v1",
     kit_version: "v0",
@@ -83,8 +84,9 @@ export async function scoreHits(
 
 async function judge(rule: Rule, hits: Hits): Promise<Row> {
   const { obligation } = rule;
-  if (obligation.kind === "chaos")
+  if (obligation.kind === "chaos") {
     return { status: "NOT_RUN", evidence: "Needs a running deployment.", obligation };
+  }
   for (const status of ["PASS", "PARTIAL"] as const) {
     for (const groups of rule[status]) {
       const found = groups.flatMap((terms) =>
@@ -94,17 +96,17 @@ async function judge(rule: Rule, hits: Hits): Promise<Row> {
       const citations = [...new Set(found)].map(
         async (hit) => `${hit.path}:${hit.line}: ${await quote(hit.text)}`,
       );
-      return {
-        status,
-        evidence: printableLine((await Promise.all(citations)).join(" AND ")),
-        obligation,
-      };
+      const cited = await Promise.all(citations);
+      return { status, evidence: printableLine(cited.join(" AND ")), obligation };
     }
   }
   return { status: "FAIL", evidence: "No lead.", obligation };
 }
 
-/** Redacts before cutting, as half a secret is not recognised. A citation can spare any long token, secret or not. */
+/**
+ * Redacts before cutting, as half a secret is not recognised. A citation can spare any long token,
+ * secret or not.
+ */
 async function quote(line: string): Promise<string> {
   const { text } = await redact(line);
   const masked = text.replace(/[\w+/=-]{24,}/g, (token) =>

@@ -19,27 +19,32 @@ const SET_APART = Object.entries({
   test: /(^|\/)(tests?|__tests__|__mocks__|fixtures|testdata)\/|[._](test|spec)\.\w+$|(^|\/)(test_[^/]*|conftest)\.py$/,
 });
 
-/** A file to score, with the very bytes that its code came from, or the reason why it is not scored. */
+/**
+ * A file to score, with the very bytes that its code came from, or the reason why it is not scored.
+ */
 export type Source = { code: string; bytes: Buffer; mode: string } | { skipped: string };
 
 /** Reads `path`, which is relative to the real folder `target`. No link is followed. */
 export function readSource(target: string, path: string): Source {
-  const skipped = isSecretFile(path)
-    ? "secret"
-    : SET_APART.find(([, pattern]) => pattern.test(path))?.[0];
-  if (skipped) return { skipped };
+  if (isSecretFile(path)) return { skipped: "secret" };
+  for (const [reason, pattern] of SET_APART) {
+    if (pattern.test(path)) return { skipped: reason };
+  }
   const extension = extname(path).toLowerCase();
   if (extension && !languageOf(extension)) return { skipped: "not source" };
   const file = join(target, path);
   const stats = unlessMissing(() => lstatSync(file));
-  if (!stats?.isFile() || realpathSync.native(dirname(file)) !== dirname(file))
+  if (!stats?.isFile() || realpathSync.native(dirname(file)) !== dirname(file)) {
     return { skipped: "not a plain file" };
+  }
   if (stats.size > MAX_BYTES) return { skipped: "too large" };
   const bytes = readFileSync(file);
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
-  const language = languageOf(extension || (/^#!.*/.exec(text)?.[0] ?? ""));
+  const shebang = /^#!.*/.exec(text)?.[0] ?? "";
+  const language = languageOf(extension || shebang);
   if (!language) return { skipped: "not source" };
-  if (text.includes('"kty"') && /"d"\s*:\s*"[\w-]{40}/.test(text)) return { skipped: "secret" };
+  const holdsPrivateJwk = text.includes('"kty"') && /"d"\s*:\s*"[\w-]{40}/.test(text);
+  if (holdsPrivateJwk) return { skipped: "secret" };
   return {
     code: stripComments(text, language),
     bytes,
