@@ -8,9 +8,20 @@ export interface Finding {
   fix?: string;
 }
 
-export const ok = (summary: string): Finding => ({ status: "ok", summary });
-export const note = (summary: string, fix: string): Finding => ({ status: "note", summary, fix });
-export const fail = (summary: string, fix: string): Finding => ({ status: "fail", summary, fix });
+/** Something that works. */
+export function ok(summary: string): Finding {
+  return { status: "ok", summary };
+}
+
+/** Something that could be better. */
+export function note(summary: string, fix: string): Finding {
+  return { status: "note", summary, fix };
+}
+
+/** Something that must be fixed. */
+export function fail(summary: string, fix: string): Finding {
+  return { status: "fail", summary, fix };
+}
 
 /** What was thrown, as a failure. Its message holds the next step. */
 export function failWith(error: unknown): Finding {

@@ -1,3 +1,11 @@
-/** Examines this installation. It is ready only after a real tool call through each installed harness. */
-export const runSetup: typeof import("./setup.ts").examine = async (options, host) =>
-  (await import("./setup.ts")).examine(options, host);
+import type { Host } from "../base/host.ts";
+import type { SetupOptions, SetupReport } from "./setup.ts";
+
+/**
+ * Examines this installation. It is ready only after a real tool call through each installed
+ * harness.
+ */
+export async function runSetup(options: SetupOptions, host: Host): Promise<SetupReport> {
+  const { examine } = await import("./setup.ts");
+  return examine(options, host);
+}

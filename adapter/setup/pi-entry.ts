@@ -19,61 +19,98 @@ const OUR_NAME = "Added by frontier setup";
 const BUILT_IN =
   /^(anthropic|openai|openai-codex|google|openrouter|github-copilot|groq|mistral|xai|deepseek)$/;
 
-/** Plans the provider in pi's `models.json`. The default model is in another file, which is never touched. */
+/**
+ * Plans the provider in pi's `models.json`. The default model is in another file, which is never
+ * touched.
+ */
 export function planPi(entry: Entry): Change {
-  const { provider: name, baseUrl, model, contextWindow } = entry;
+  const { provider: name, baseUrl, model } = entry;
   const file = readSettings(hostPath("pi", "models.json"));
-  let { text, value } = readJsonc<{ providers?: Record<string, Provider> }>(file);
-  const isTable = (node: unknown) => Object.prototype.toString.call(node) === "[object Object]";
-  if (!isTable(value) || ("providers" in value && !isTable(value.providers)))
+  const { text, value } = readJsonc<{ providers?: Record<string, Provider> }>(file);
+  if (!isTable(value) || ("providers" in value && !isTable(value.providers))) {
     throw leftAlone(file.path, 'it is not an object with "providers" in it. Fix it');
+  }
   const existing = value.providers?.[name];
-  const models = listOf(existing?.models);
-  const at = models.findIndex(({ id }) => id === model);
   const after = ok(`pi --provider ${name} --model ${quoteForShell(model)}`);
-  // The old Frontier plugin wrote no `api`, without which pi rejects the file, and one fixed `maxTokens`.
-  const isOld =
-    !existing?.api &&
-    models.length > 0 &&
-    models.every((old) => !old.api && old.maxTokens === 32_768);
-  const place = (url = "") =>
-    URL.canParse(url) && serverOf(url) + new URL(url).pathname.replace(/\/$/, "");
-  const moves = existing && place(existing.baseUrl) !== place(baseUrl);
-  if (BUILT_IN.test(name) || (existing && existing.name !== OUR_NAME && !isOld)) {
-    if (!moves && at >= 0) return { edits: [], offer: "", after };
+  const isOld = isFromOldPlugin(existing);
+  const moves = existing && placeOf(existing.baseUrl) !== placeOf(baseUrl);
+  const isUsersOwn = existing && existing.name !== OUR_NAME && !isOld;
+  if (BUILT_IN.test(name) || isUsersOwn) {
+    const hasModel = listOf(existing?.models).some(({ id }) => id === model);
+    if (hasModel && !moves) return { edits: [], offer: "", after };
     throw leftAlone(
       file.path,
       `pi has its own provider "${name}". Set "piProvider" to another name in the config`,
     );
   }
-  if (moves && !entry.mayMove)
+  if (moves && !entry.mayMove) {
     throw leftAlone(file.path, `"${name}" has another address. Run \`frontier trust\``);
+  }
+  const edit = { file, text: writeProvider(text, entry, existing) };
+  const offer = isOld
+    ? `repair the old plugin's provider "${name}", which pi rejects`
+    : `add ${model} as "${name}"`;
+  return { edits: [...entry.keyEdits(), edit], offer, after };
+}
 
-  const compat = { supportsDeveloperRole: false, supportsReasoningEffort: false };
+/** Adds the provider to the file's text, or sets only those of its values that differ. */
+function writeProvider(original: string, entry: Entry, existing: Provider | undefined): string {
+  const { provider: name, baseUrl, model, contextWindow } = entry;
   const fields = { name: OUR_NAME, baseUrl, api: "openai-completions", apiKey: keyFor(entry) };
-  const limits = { contextWindow, maxTokens: Math.min(16_384, contextWindow >> 2) };
+  const limits = { contextWindow, maxTokens: Math.min(16_384, Math.floor(contextWindow / 4)) };
+  const newModel = { id: model, ...limits };
+  if (!existing) {
+    const compat = { supportsDeveloperRole: false, supportsReasoningEffort: false };
+    return setJsonc(original, ["providers", name], { ...fields, compat, models: [newModel] });
+  }
+
+  let text = original;
   const set = (path: JSONPath, to: unknown) => {
     text = setJsonc(text, ["providers", name, ...path], to);
   };
   const update = (path: JSONPath, from: object, to: object) => {
-    for (const [key, wanted] of Object.entries(to))
+    for (const [key, wanted] of Object.entries(to)) {
       if (Reflect.get(from, key) !== wanted) set([...path, key], wanted);
+    }
   };
-  if (!existing) set([], { ...fields, compat, models: [{ id: model, ...limits }] });
-  else {
-    update([], existing, fields);
+  update([], existing, fields);
+  const models = listOf(existing.models);
+  const index = models.findIndex(({ id }) => id === model);
+  const listed = models[index];
+  if (listed) {
+    update(["models", index], listed, isFromOldPlugin(existing) ? limits : { contextWindow });
+  } else if (placeOf(existing.baseUrl) === placeOf(baseUrl)) {
+    // The index -1 appends.
+    set(["models", -1], newModel);
+  } else {
     // The old models are another server's.
-    if (at < 0 && moves) set(["models"], [{ id: model, ...limits }]);
-    else if (at < 0) set(["models", -1], { id: model, ...limits });
-    else update(["models", at], models[at] ?? {}, isOld ? limits : { contextWindow });
+    set(["models"], [newModel]);
   }
-  const offer = isOld
-    ? `repair the old plugin's provider "${name}", which pi rejects`
-    : `add ${model} as "${name}"`;
-  return { edits: [...entry.keyEdits(), { file, text }], offer, after };
+  return text;
 }
 
-// pi 0.73 spells a variable NAME and 1.x spells it $NAME, and each sends the other's spelling as the key. Both run commands.
+/**
+ * The old Frontier plugin wrote no `api`, without which pi rejects the file, and one fixed
+ * `maxTokens`.
+ */
+function isFromOldPlugin(provider: Provider | undefined): boolean {
+  const models = listOf(provider?.models);
+  if (provider?.api || models.length === 0) return false;
+  return models.every(({ api, maxTokens }) => !api && maxTokens === 32_768);
+}
+
+/** One spelling for each address. */
+function placeOf(url = ""): string | undefined {
+  if (!URL.canParse(url)) return undefined;
+  return serverOf(url) + new URL(url).pathname.replace(/\/$/, "");
+}
+
+function isTable(node: unknown): boolean {
+  return typeof node === "object" && node !== null && !Array.isArray(node);
+}
+
+// pi 0.73 spells a variable NAME and 1.x spells it $NAME, and each sends the other's spelling as
+// the key. Both run commands.
 function keyFor({ keyVariable, keyFile }: Entry): string {
   if (keyVariable) return `!printenv ${quoteForShell(keyVariable)}`;
   return keyFile ? `!cat ${quoteForShell(keyFile)}` : "none";

@@ -35,18 +35,21 @@ export function settle(plan: () => Change, apply: boolean): Finding {
     const { edits, offer, after } = plan();
     const due = edits.filter(({ file, text }) => text !== file.text);
     if (due.length === 0) return after;
-    if (!apply)
+    if (!apply) {
       return note(
         `setup can ${offer}`,
         "Run `frontier setup --apply` to update your own pi and Codex.",
       );
-    for (const { file } of due) if (file.bytes) accessSync(file.path, constants.W_OK);
-    for (const { file, text, isKey } of due)
-      isKey ? writePrivate(file.path, text) : saveSettings(file, text);
-    return {
-      ...after,
-      summary: `${after.summary}; wrote ${due.map(({ file }) => file.path).join(", ")}`,
-    };
+    }
+    for (const { file } of due) {
+      if (file.bytes) accessSync(file.path, constants.W_OK);
+    }
+    for (const { file, text, isKey } of due) {
+      if (isKey) writePrivate(file.path, text);
+      else saveSettings(file, text);
+    }
+    const written = due.map(({ file }) => file.path).join(", ");
+    return { ...after, summary: `${after.summary}; wrote ${written}` };
   } catch (error) {
     // Frontier's own workers use none of these files.
     return { ...failWith(error), status: apply ? "fail" : "note" };
@@ -63,10 +66,13 @@ export function readSettings(path: string): SettingsFile {
 /** Writes after a private backup, through any link, keeping the file's mode and byte-order mark. */
 export function saveSettings({ path, bytes }: SettingsFile, text: string): void {
   makePrivateFolder(dirname(path));
-  if (bytes) {
-    backUp(path, bytes);
-    writeFileAtomic.sync(path, bytes.toString().startsWith("\ufeff") ? `\ufeff${text}` : text);
-  } else writeFileSync(path, text, { mode: 0o600 });
+  if (!bytes) {
+    writeFileSync(path, text, { mode: 0o600 });
+    return;
+  }
+  backUp(path, bytes);
+  const mark = bytes.toString().startsWith("\ufeff") ? "\ufeff" : "";
+  writeFileAtomic.sync(path, mark + text);
 }
 
 /** The error for a file that is not safe to edit. */
@@ -81,26 +87,27 @@ export function leftAlone(path: string, reason: string): FrontierError {
 export function readJsonc<T>({ path, text }: SettingsFile): { text: string; value: T } {
   const errors: ParseError[] = [];
   const value = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  if (errors[0])
-    throw leftAlone(
-      path,
-      `line ${text.slice(0, errors[0].offset).split("\n").length} is not valid JSON. Fix it`,
-    );
-  return value === undefined
-    ? { text: `${text}${text && "\n"}{}\n`, value: {} as T }
-    : { text, value };
+  if (errors[0]) {
+    const line = text.slice(0, errors[0].offset).split("\n").length;
+    throw leftAlone(path, `line ${line} is not valid JSON. Fix it`);
+  }
+  if (value !== undefined) return { text, value };
+  // Whatever the file holds is a comment, and stays above the new object.
+  return { text: text ? `${text}\n{}\n` : "{}\n", value: {} as T };
 }
 
-/** Sets one value, indented like the file. Only the new text is formatted, where `modify` would redo whole lines. */
+/**
+ * Sets one value, indented like the file. Only the new text is formatted, where `modify` would redo
+ * whole lines.
+ */
 export function setJsonc(text: string, path: JSONPath, value: unknown): string {
   const [edit = { offset: 0, length: 0, content: "" }] = modify(text, path, value, {});
   const edited = applyEdits(text, [edit]);
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   // The range takes in the brackets of a container that was empty.
-  const wasEmpty = /^(\{\}|\[\])/.test(text.slice(edit.offset - 1)) ? 1 : 0;
-  const range = { offset: edit.offset - wasEmpty, length: edit.content.length + 2 * wasEmpty };
-  return applyEdits(
-    edited,
-    format(edited, range, { insertSpaces: indent[0] === " ", tabSize: indent.length }),
-  );
+  const wasEmpty = /^(\{\}|\[\])/.test(text.slice(edit.offset - 1));
+  const margin = wasEmpty ? 1 : 0;
+  const range = { offset: edit.offset - margin, length: edit.content.length + 2 * margin };
+  const style = { insertSpaces: indent[0] === " ", tabSize: indent.length };
+  return applyEdits(edited, format(edited, range, style));
 }

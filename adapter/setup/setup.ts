@@ -18,7 +18,10 @@ import { tryHarness } from "./trial.ts";
 import { checkWindow } from "./window.ts";
 
 export interface SetupOptions {
-  /** Add the backend to the user's own pi and Codex, and make the repairs that are otherwise only offered. */
+  /**
+   * Add the backend to the user's own pi and Codex, and make the repairs that are otherwise only
+   * offered.
+   */
   apply?: boolean | undefined;
   /** Asked before a backend that is not local is tested, since that may cost money. */
   confirm?: ((question: string) => Promise<boolean>) | undefined;
@@ -33,25 +36,31 @@ export interface SetupReport {
 /** Runs every check that the ones before it leave possible. The steps that block come first. */
 export async function examine(options: SetupOptions, host: Host): Promise<SetupReport> {
   const checks: SetupReport["checks"] = {};
-  const failed = (name: string) => (error: unknown) =>
-    void Object.assign(checks, { [name]: failWith(error) });
-  const config = await loadConfig(findWorkspace(host.cwd)).catch(failed("config"));
+  const workspace = findWorkspace(host.cwd);
+  let config: Config | undefined;
+  try {
+    config = await loadConfig(workspace);
+  } catch (error) {
+    checks.config = failWith(error);
+  }
   if (config) {
-    await checkBackend(config, options, host, checks).catch((error) =>
-      failed(checks.backend ? "model" : "backend")(error),
-    );
+    try {
+      await checkBackend(config, options, host, checks);
+    } catch (error) {
+      // Once the backend has answered, what fails is its model.
+      const failed = checks.backend ? "model" : "backend";
+      checks[failed] = failWith(error);
+    }
     host.signal?.throwIfAborted();
     checks.advisor = await checkAdvisor(config, host);
     checks.sandbox = await checkSandbox(config);
   }
   checks.hosts = await checkHosts();
-  const fixes = (wanted: string) =>
-    Object.values(checks).flatMap(({ status, fix }) => (status === wanted && fix) || []);
-  return {
-    ready: fixes("fail").length === 0,
-    nextSteps: [...new Set([...fixes("fail"), ...fixes("note")])],
-    checks,
-  };
+  const fixesFor = (wanted: Finding["status"]) =>
+    Object.values(checks).flatMap(({ status, fix }) => (status === wanted && fix ? [fix] : []));
+  const required = fixesFor("fail");
+  const nextSteps = [...new Set([...required, ...fixesFor("note")])];
+  return { ready: required.length === 0, nextSteps, checks };
 }
 
 async function checkBackend(
@@ -64,15 +73,19 @@ async function checkBackend(
   admit();
   const found = await resolveBackend(config, host);
   const { kind, baseUrl, local, key } = found;
-  const access = `${local ? "" : "not "}local, ${key ? `key from ${key.source}` : "no key"}`;
-  checks.backend = ok(`${kind} at ${baseUrl}, ${access}`);
+  const place = local ? "local" : "not local";
+  const access = key ? `key from ${key.source}` : "no key";
+  checks.backend = ok(`${kind} at ${baseUrl}, ${place}, ${access}`);
   const { finding, backend, widest } = await checkWindow(found, config, apply, host.signal);
   checks.model = finding;
 
-  const question = `${backend.model.id} at ${baseUrl} is not local, so testing it may cost money. Send a few short requests?`;
+  const question =
+    `${backend.model.id} at ${baseUrl} is not local, so testing it may cost money. ` +
+    "Send a few short requests?";
   const allowed = local || (await confirm?.(question)) === true;
-  for (const harness of ["reader", "pi", "codex"] as const)
+  for (const harness of ["reader", "pi", "codex"] as const) {
     checks[`${harness} worker`] = await tryHarness(harness, allowed, { config, backend }, host);
+  }
 
   const entry = toEntry(widest, config);
   if (findProgram("pi")) checks["your pi"] = settle(() => planPi(entry), apply);
@@ -87,17 +100,18 @@ async function checkBackend(
 
 async function checkAdvisor(config: Config, host: Host): Promise<Finding> {
   const { ready, skipped } = await findAdvisors(config.advisor.models, host);
-  if (ready.length === 0)
+  if (ready.length === 0) {
     return note("no key, so no consults", `To consult an advisor: ${skipped.join(" ")}`);
-  return ok(
-    `${ready.map(({ model, key }) => `${model} (key from ${key.source})`).join(", ")}; no request sent`,
-  );
+  }
+  const advisors = ready.map(({ model, key }) => `${model} (key from ${key.source})`);
+  return ok(`${advisors.join(", ")}; no request sent`);
 }
 
 async function checkSandbox({ worker }: Config): Promise<Finding> {
   const lost = "workers have no shell, and verify is refused";
-  if (!worker.sandbox)
+  if (!worker.sandbox) {
     return note(`off: ${lost}`, 'Remove "worker.sandbox" from the config to give workers a shell.');
+  }
   const probe = await probeSandbox();
   return probe.works ? ok("confined a trial command") : fail(`not working: ${lost}`, probe.reason);
 }
@@ -109,8 +123,7 @@ async function checkHosts(): Promise<Finding> {
       (has) => (has ? `${name} has Frontier` : `${name} needs \`frontier install ${name}\``),
       () => `${name} could not say whether it has Frontier`,
     );
-  return ok(
-    (await Promise.all(Object.keys(HOSTS).filter(findProgram).map(describe))).join("; ") ||
-      "none on PATH",
-  );
+  const installed = Object.keys(HOSTS).filter(findProgram);
+  const descriptions = await Promise.all(installed.map(describe));
+  return ok(descriptions.join("; ") || "none on PATH");
 }
