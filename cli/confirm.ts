@@ -1,7 +1,9 @@
 import { createInterface } from "node:readline/promises";
 import { toPlainText } from "../adapter/index.ts";
 
-/** Asks the person at the terminal. With no terminal, it shows the question and the answer is no. */
+/**
+ * Asks the person at the terminal. With no terminal, it shows the question and the answer is no.
+ */
 export async function confirm(question: string): Promise<boolean> {
   process.stderr.write(`${toPlainText(question)}\n`);
   if (!process.stdin.isTTY) return false;

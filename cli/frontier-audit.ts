@@ -4,13 +4,25 @@ import { parseArgs } from "node:util";
 import { FrontierError, runAudit, toPlainText, toProblem, verifyAudit } from "../adapter/index.ts";
 import { toJson } from "./output.ts";
 
-const HELP = `frontier-audit run <target> [--out DIR] [--name NAME] [--shape auto|machine|orchestrator]
-    [--sign-key JWK --did-json FILE] [--subject DID] [--principal DID]
-    [--verifier-independence same_principal|separate_principal|third_party]
-frontier-audit verify --did-json FILE [--evidence FILE] [--aar FILE] [--target DIR]
+const HELP = [
+  "frontier-audit run <target> [--out DIR] [--name NAME] [--shape auto|machine|orchestrator]",
+  "    [--sign-key JWK --did-json FILE] [--subject DID] [--principal DID]",
+  "    [--verifier-independence same_principal|separate_principal|third_party]",
+  "frontier-audit verify --did-json FILE [--evidence FILE] [--aar FILE] [--target DIR]",
+  "",
+  "Both take --min-level 1..5, --cwd DIR and --json. " +
+    "Exit 0: done. 1: failed or misused. 2: below --min-level.",
+  "A static hit is a lead, and certifies nothing.",
+].join("\n");
 
-Both take --min-level 1..5, --cwd DIR and --json. Exit 0: done. 1: failed or misused. 2: below --min-level.
-A static hit is a lead, and certifies nothing.`;
+/** A command's flags by name, without `--json`. */
+type Flags = Record<string, string | undefined>;
+
+interface AuditResult {
+  text: string;
+  staticLevel: number | null;
+  passed?: boolean;
+}
 
 const argv = process.argv.slice(2);
 try {
@@ -36,37 +48,36 @@ async function run(args: string[]): Promise<void> {
     "principal",
     "verifier-independence",
   ];
-  const { flags, positionals, at, choose, finish } = parse(args, names, 1);
+  const { flags, positionals, finish } = parse(args, names, 1);
   const { "sign-key": key, "did-json": did, name, subject, principal } = flags;
-  const independence = choose("verifier-independence", [
+  const independence = choose(flags, "verifier-independence", [
     "same_principal",
     "separate_principal",
     "third_party",
   ]);
-  if ((key || did || principal || independence) && !(key && did))
-    throw misuse("Signing needs --sign-key and --did-json");
   const signing =
-    key && did ? { signKey: at(key), didJson: at(did), principal, independence } : undefined;
-  const shape = choose("shape", ["auto", "machine", "orchestrator"]);
-  const out = at(flags.out ?? "frontier-audit-evidence");
-  finish(await runAudit({ target: at(`${positionals[0]}`), out, name, shape, subject, signing }));
+    key && did
+      ? { signKey: locate(flags, key), didJson: locate(flags, did), principal, independence }
+      : undefined;
+  const wantsSigning = key || did || principal || independence;
+  if (wantsSigning && !signing) throw misuse("Signing needs --sign-key and --did-json");
+  const shape = choose(flags, "shape", ["auto", "machine", "orchestrator"]);
+  const target = locate(flags, `${positionals[0]}`);
+  const out = locate(flags, flags.out ?? "frontier-audit-evidence");
+  finish(await runAudit({ target, out, name, shape, subject, signing }));
 }
 
 async function verify(args: string[]): Promise<void> {
-  const { flags, at, finish } = parse(args, ["evidence", "aar", "target"], 0);
+  const { flags, finish } = parse(args, ["evidence", "aar", "target"], 0);
   if (!flags["did-json"]) throw misuse("verify needs --did-json, the signer's DID document");
-  const evidence = at(flags.evidence ?? "evidence.json");
-  const aar = at(flags.aar ?? join(dirname(evidence), "aar.json"));
-  finish(
-    await verifyAudit({
-      evidence,
-      aar,
-      didJson: at(flags["did-json"]),
-      target: flags.target && at(flags.target),
-    }),
-  );
+  const evidence = locate(flags, flags.evidence ?? "evidence.json");
+  const aar = locate(flags, flags.aar ?? join(dirname(evidence), "aar.json"));
+  const didJson = locate(flags, flags["did-json"]);
+  const target = flags.target && locate(flags, flags.target);
+  finish(await verifyAudit({ evidence, aar, didJson, target }));
 }
 
+/** Reads a command's flags. `finish` prints its result, and sets the exit code, as they ask. */
 function parse(args: string[], own: string[], targets: number) {
   const names = [...own, "did-json", "min-level", "cwd"];
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" as const }]));
@@ -76,35 +87,33 @@ function parse(args: string[], own: string[], targets: number) {
     if (!names.includes(name)) throw misuse(`Unknown flag --${name}`);
     if (typeof value !== "string" || /^(--|$)/.test(value)) throw misuse(`--${name} needs a value`);
   }
-  if (positionals.length !== targets)
+  if (positionals.length !== targets) {
     throw misuse(`Expected ${targets} target, got ${positionals.length}`);
-  const flags = rest as Record<string, string | undefined>;
-  const choose = <const T extends string>(name: string, choices: T[]) => {
-    if (flags[name] === undefined || choices.includes(flags[name] as T))
-      return flags[name] as T | undefined;
-    throw misuse(`--${name} is "${flags[name]}", but must be one of ${choices.join(", ")}`);
-  };
-  const minimum = Number(choose("min-level", ["1", "2", "3", "4", "5"]) ?? 0);
-  const finish = ({
-    text,
-    ...result
-  }: {
-    text: string;
-    staticLevel: number | null;
-    passed?: boolean;
-  }) => {
+  }
+  const flags = rest as Flags;
+  const minimum = Number(choose(flags, "min-level", ["1", "2", "3", "4", "5"]) ?? 0);
+  const finish = ({ text, ...result }: AuditResult) => {
     console.log(json ? toJson(result) : text);
-    process.exitCode = result.passed === false ? 1 : Number(result.staticLevel) >= minimum ? 0 : 2;
-    if (process.exitCode === 2)
+    if (result.passed === false) {
+      process.exitCode = 1;
+    } else if (!(Number(result.staticLevel) >= minimum)) {
+      // Written so that a level that is not a number falls short too.
       console.error(`frontier-audit: The static candidate is below level ${minimum}.`);
+      process.exitCode = 2;
+    }
   };
-  return {
-    flags,
-    positionals,
-    choose,
-    finish,
-    at: (path: string) => resolve(flags.cwd ?? "", path),
-  };
+  return { flags, positionals, finish };
+}
+
+/** The value of a flag that takes one of a few words. */
+function choose<const T extends string>(flags: Flags, name: string, choices: T[]): T | undefined {
+  const value = flags[name] as T | undefined;
+  if (value === undefined || choices.includes(value)) return value;
+  throw misuse(`--${name} is "${value}", but must be one of ${choices.join(", ")}`);
+}
+
+function locate({ cwd = "" }: Flags, path: string): string {
+  return resolve(cwd, path);
 }
 
 function misuse(problem: string): FrontierError {

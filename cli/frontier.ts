@@ -9,8 +9,9 @@ process.stdout.on("error", () => {});
 
 try {
   const line = parseCommandLine(argv);
-  if ("text" in line) print({ text: line.text }, false);
-  else {
+  if ("text" in line) {
+    print({ text: line.text }, false);
+  } else {
     // Nothing may stand in the way of a halt.
     if (argv[0] !== "halt") await recoverApplies();
     const command = await line.load();
@@ -18,8 +19,7 @@ try {
   }
 } catch (error) {
   const status = error instanceof Refusal ? "refused" : "failed";
-  const wantsJson = argv
-    .slice(0, argv.includes("--") ? argv.indexOf("--") : undefined)
-    .includes("--json");
-  print(notDone({ status, error: toProblem(error) }), wantsJson);
+  // The command line may not have parsed. Whatever follows `--` is text, and no flag.
+  const beforeText = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
+  print(notDone({ status, error: toProblem(error) }), beforeText.includes("--json"));
 }

@@ -15,7 +15,10 @@ interface ModelCall {
 const MAX_PIPED_BYTES = 2 * 1024 ** 3;
 const MAX_TEXT_BYTES = 32 * 1024 ** 2;
 
-/** Runs a command that calls a model. Piped input is spooled to a file, since it may be far too large to hold. */
+/**
+ * Runs a command that calls a model. Piped input is spooled to a file, since it may be far too
+ * large to hold.
+ */
 export async function withModelCall<T>(
   { words, host }: Call,
   work: (call: ModelCall) => Promise<T>,
@@ -26,8 +29,9 @@ export async function withModelCall<T>(
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stopped.abort());
   try {
     const piped = folder && (await spool(join(folder, "stdin"), stopped.signal));
+    // With no words, the piped input is the text itself.
     const given =
-      words.length > 0 || !piped ? { text: words.join(" "), piped } : { text: readText(piped) };
+      piped && words.length === 0 ? { text: readText(piped) } : { text: words.join(" "), piped };
     return await work({ ...given, host: { ...host, signal: stopped.signal } });
   } finally {
     if (folder) rmSync(folder, { recursive: true, force: true });
@@ -35,23 +39,20 @@ export async function withModelCall<T>(
 }
 
 async function spool(path: string, signal: AbortSignal): Promise<string | undefined> {
-  const hint = setTimeout(
-    () =>
-      process.stderr.write(
-        "Reading piped input until it ends. If there is none, add </dev/null.\n",
-      ),
-    3000,
-  );
+  const hint = setTimeout(() => {
+    process.stderr.write("Reading piped input until it ends. If there is none, add </dev/null.\n");
+  }, 3000);
   let bytes = 0;
   async function* count(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     for await (const chunk of chunks) {
       clearTimeout(hint);
       bytes += chunk.length;
-      if (bytes > MAX_PIPED_BYTES)
+      if (bytes > MAX_PIPED_BYTES) {
         throw new FrontierError(
           "input_too_large",
           "The piped input is over 2 GB. Pipe it through grep or tail first.",
         );
+      }
       yield chunk;
     }
   }
@@ -69,6 +70,7 @@ function readText(path: string): string {
   if (statSync(path).size <= MAX_TEXT_BYTES) return decodeText(readFileSync(path));
   throw new FrontierError(
     "input_too_large",
-    "With no words given, the piped input is the text, and it is over 32 MB. Say what to do with it.",
+    "With no words given, the piped input is the text, and it is over 32 MB. " +
+      "Say what to do with it.",
   );
 }

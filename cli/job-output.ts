@@ -11,7 +11,10 @@ export function jobOutput(job: Job): Output {
     : { text: body, aside: `[${facts}]`, json: job };
 }
 
-/** Shows live progress on a terminal. Elsewhere it names a job that takes a while, in case the caller is cut off. */
+/**
+ * Shows live progress on a terminal. Elsewhere it names a job that takes a while, in case the
+ * caller is cut off.
+ */
 export function watchProgress(): (progress: Progress) => void {
   let named = process.stderr.isTTY;
   return (progress) => {

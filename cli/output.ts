@@ -16,8 +16,9 @@ export const EXIT_CODES = { ok: 0, failed: 1, refused: 2 };
 
 /** Prints a command's output. Nothing that a model or a file wrote can drive the terminal. */
 export function print({ text, raw, aside, json, exitCode = 0 }: Output, asJson: boolean): void {
-  if (asJson && json) process.stdout.write(`${toJson(json, 2)}\n`);
-  else {
+  if (asJson && json) {
+    process.stdout.write(`${toJson(json, 2)}\n`);
+  } else {
     if (raw) process.stdout.write(raw);
     if (text) process.stdout.write(`${toPlainText(text)}\n`);
     if (aside) process.stderr.write(`${toPlainText(aside)}\n`);
@@ -39,7 +40,8 @@ export function toJson(value: object, indent?: number): string {
 export function showProgress(line: string): void {
   if (!process.stderr.isTTY) return;
   const plain = toPlainText(line).replace(/\s+/g, " ");
-  // With wrapping off, a line that is too wide is cut by the terminal, which alone knows how wide each character is.
+  // With wrapping off, a line that is too wide is cut by the terminal, which alone knows how wide
+  // each character is.
   process.stderr.write(`\r\x1b[2K\x1b[?7l${plain}\x1b[?7h`);
 }
 

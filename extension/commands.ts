@@ -1,4 +1,5 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { AutocompleteItem } from "@mariozechner/pi-tui";
 import * as frontier from "../adapter/index.ts";
 import type { CallOptions } from "../tools/call.ts";
 import type { ToolName } from "../tools/definitions.ts";
@@ -19,12 +20,17 @@ interface Call {
   confirm: (question: string) => Promise<boolean>;
 }
 
-/** A command gives a result, which joins the session, or plain text, which only the user sees and costs no tokens. */
-const RUN: Record<CommandName, (call: Call) => Promise<Shown | string>> = {
+/**
+ * A command gives a result, which joins the session, or plain text, which only the user sees and
+ * costs no tokens.
+ */
+const HANDLERS: Record<CommandName, (call: Call) => Promise<Shown | string>> = {
   consult: ({ typed, tool }) => tool(readTypedRequest("consult", typed)),
   delegate: ({ typed, tool }) => tool(readTypedRequest("delegate", typed)),
-  status: async ({ typed: id, tool }) =>
-    (await tool({ tool: "delegate_job", args: { action: "status", id } })).text,
+  async status({ typed: id, tool }) {
+    const { text } = await tool({ tool: "delegate_job", args: { action: "status", id } });
+    return text;
+  },
   result: ({ typed: id, tool }) => tool({ tool: "delegate_job", args: { action: "result", id } }),
   cancel: ({ typed: id, tool }) => tool({ tool: "delegate_job", args: { action: "cancel", id } }),
   diff: async ({ typed, host }) => `${await frontier.readDiff(typed, host)}`,
@@ -40,19 +46,27 @@ const RUN: Record<CommandName, (call: Call) => Promise<Shown | string>> = {
   async trust({ host, confirm }) {
     const { path, grants, trusted, grant } = await frontier.requestTrust(host);
     if (grants.length === 0) return `Nothing in ${path} needs trust.`;
-    if (
-      !trusted &&
-      !(await confirm(`Trust ${path} until it changes? It asks for:\n${grants.join("\n")}`))
-    )
-      return "Nothing was trusted. Outside interactive pi, run `frontier trust`.";
+    const question = `Trust ${path} until it changes? It asks for:\n${grants.join("\n")}`;
+    const agreed = trusted || (await confirm(question));
+    if (!agreed) return "Nothing was trusted. Outside interactive pi, run `frontier trust`.";
     grant();
     return "Trusted, until the file changes.";
   },
   async setup({ typed, host, confirm }) {
-    const apply =
-      Object.keys(splitFlags(typed, { apply: "switch", "apply-codex": "switch" }).flags).length > 0;
+    const { flags } = splitFlags(typed, { apply: "switch", "apply-codex": "switch" });
+    const apply = Boolean(flags.apply || flags["apply-codex"]);
     return describeSetup(await frontier.runSetup({ apply, confirm }, host));
   },
+};
+
+/** For each command that takes a job's id, which jobs it can take. */
+const TAKES_JOB: Partial<Record<CommandName, (job: frontier.JobSummary) => boolean>> = {
+  status: () => true,
+  result: () => true,
+  cancel: frontier.isActive,
+  diff: (job) => Boolean(job.changes?.length),
+  apply: (job) => Boolean(job.changes?.length) && !job.applied,
+  undo: (job) => job.applied === true,
 };
 
 /** Runs a command that a person typed, with its progress above the editor. Esc cancels it. */
@@ -61,21 +75,23 @@ export async function runCommand(
   ctx: ExtensionContext,
   name: CommandName,
   typed: string,
-) {
+): Promise<void> {
   const { kit, closed } = session;
   const { ui, hasUI } = ctx;
   const cancel = new AbortController();
   const signal = AbortSignal.any([cancel.signal, closed]);
   const title = `/frontier:${name} ${typed}`.trim();
   const widget = crypto.randomUUID();
-  const onUpdate = (text: string) =>
-    closed.aborted ||
-    ui.setWidget(widget, (_, theme) =>
-      draw(kit, theme, { title: `/frontier:${name} (esc to cancel)`, text }),
-    );
-  const stopListening = ui.onTerminalInput(
-    (key) => void (kit.matchesKey(key, "escape") && cancel.abort()),
-  );
+  const onUpdate = (text: string) => {
+    if (closed.aborted) return;
+    const progress = { title: `/frontier:${name} (esc to cancel)`, text };
+    ui.setWidget(widget, (_, theme) => draw(kit, theme, progress));
+  };
+  const stopListening = ui.onTerminalInput((key) => {
+    if (kit.matchesKey(key, "escape")) cancel.abort();
+    // The key goes on to pi as well.
+    return undefined;
+  });
   session.declined = false;
   onUpdate("");
   const call: Call = {
@@ -86,10 +102,10 @@ export async function runCommand(
     confirm: async (question) =>
       isInteractive(ctx) && ui.confirm("Frontier", frontier.toPlainText(question), { signal }),
   };
-  const done = (async () => {
+  const runAndShow = async () => {
     const result = await frontier
       .recoverApplies()
-      .then(() => RUN[name](call))
+      .then(() => HANDLERS[name](call))
       .catch(frontier.toProblem);
     if (closed.aborted) return;
     stopListening();
@@ -99,31 +115,28 @@ export async function runCommand(
       if (!hasUI) console.error(result.text);
       return tell(session, { ...result, title });
     }
-    const text = frontier
-      .toPlainText(typeof result === "string" ? result : result.message)
-      .trimEnd();
+    const message = typeof result === "string" ? result : result.message;
+    const text = frontier.toPlainText(message).trimEnd();
     if (!hasUI) console.error(text);
     else if (typeof result === "object") ui.notify(text, "error");
     else ui.notify(isInteractive(ctx) ? paint(text, name, ctx) : text);
-  })();
+  };
+  const done = runAndShow();
   // While a command is awaited, pi's editor drops what is typed.
   if (!isInteractive(ctx)) await done;
 }
 
 /** The jobs that a command can take, among those whose id starts as typed. */
-export async function completeJobId(name: CommandName, typed: string, cwd: string) {
-  const takes: Partial<Record<CommandName, (job: frontier.JobSummary) => unknown>> = {
-    ...{
-      status: () => true,
-      result: () => true,
-      cancel: frontier.isActive,
-      diff: (job) => job.changes?.length,
-    },
-    ...{ apply: (job) => job.changes?.length && !job.applied, undo: (job) => job.applied },
-  };
-  const jobs = takes[name] ? await frontier.listJobs({ cwd }).catch(() => []) : [];
+export async function completeJobId(
+  name: CommandName,
+  typed: string,
+  cwd: string,
+): Promise<AutocompleteItem[]> {
+  const takes = TAKES_JOB[name];
+  if (!takes) return [];
+  const jobs = await frontier.listJobs({ cwd }).catch(() => []);
   return jobs
-    .filter((job) => job.jobId.startsWith(typed) && job.jobId !== typed && takes[name]?.(job))
+    .filter((job) => job.jobId.startsWith(typed) && job.jobId !== typed && takes(job))
     .map(({ jobId, status, summary }) => ({
       value: jobId,
       label: jobId,
@@ -132,11 +145,9 @@ export async function completeJobId(name: CommandName, typed: string, cwd: strin
 }
 
 function paint(text: string, name: CommandName, { ui: { theme } }: ExtensionContext): string {
-  const marks: Record<string, "toolDiffAdded" | "toolDiffRemoved"> = {
-    "+": "toolDiffAdded",
-    "-": "toolDiffRemoved",
-  };
-  return text.replace(/^.+$/gm, (line) =>
-    theme.fg((name === "diff" && marks[line.charAt(0)]) || "text", line),
-  );
+  return text.replace(/^.+$/gm, (line) => {
+    if (name === "diff" && line.startsWith("+")) return theme.fg("toolDiffAdded", line);
+    if (name === "diff" && line.startsWith("-")) return theme.fg("toolDiffRemoved", line);
+    return theme.fg("text", line);
+  });
 }

@@ -1,7 +1,9 @@
-// All that loads when pi starts. The ledger loads at the first turn, and the rest at the first call.
+// All that loads when pi starts. The ledger loads at the first turn, and the rest at the first
+// call.
 import type { ExtensionAPI, ExtensionContext, ToolDefinition } from "@mariozechner/pi-coding-agent";
 import { repairArguments } from "../adapter/index.ts";
 import { TOOLS, type ToolName } from "../tools/definitions.ts";
+import type { Report } from "../tools/results.ts";
 import { addHints } from "./hint.ts";
 import { renderCall, renderMessage, renderResult } from "./render.ts";
 import { type Kit, type Session, UNTOLD_ENTRY } from "./session.ts";
@@ -37,12 +39,18 @@ export function register(pi: ExtensionAPI, kit: Kit): void {
     callsInFlight: 0,
   };
   let cwd = process.cwd();
-  for (const name of Object.keys(TOOLS) as ToolName[]) pi.registerTool(defineTool(session, name));
+  registerTools(session);
   for (const [name, description] of Object.entries(COMMANDS) as [CommandName, string][]) {
     pi.registerCommand(`frontier:${name}`, {
       description,
-      getArgumentCompletions: async (typed) => (await calls()).completeJobId(name, typed, cwd),
-      handler: async (typed, ctx) => (await calls()).runCommand(session, ctx, name, typed),
+      async getArgumentCompletions(typed) {
+        const { completeJobId } = await calls();
+        return completeJobId(name, typed, cwd);
+      },
+      async handler(typed, ctx) {
+        const { runCommand } = await calls();
+        await runCommand(session, ctx, name, typed);
+      },
     });
   }
   pi.registerMessageRenderer("frontier", renderMessage(kit));
@@ -50,45 +58,69 @@ export function register(pi: ExtensionAPI, kit: Kit): void {
     cwd = ctx.cwd;
     await resume(session, ctx);
   });
-  pi.on("input", () => void Object.assign(session, { declined: false }));
+  pi.on("input", () => {
+    session.declined = false;
+  });
   pi.on("tool_result", async (_, ctx) => {
-    if (session.untold.size > 0)
-      await (await calls()).checkJobs(session, ctx, !ctx.signal?.aborted);
+    if (session.untold.size === 0) return;
+    const { checkJobs } = await calls();
+    await checkJobs(session, ctx, !ctx.signal?.aborted);
   });
   countTurns(session);
   addHints(pi);
   pi.on("session_shutdown", () => closing.abort());
 }
 
-function defineTool(session: Session, name: ToolName): ToolDefinition {
-  return {
-    name,
-    label: name,
-    ...TOOLS[name],
-    prepareArguments: (given) => repairArguments(given, TOOLS[name].parameters),
-    renderCall: renderCall(session.kit, name),
-    renderResult: renderResult(session.kit),
-    async execute(_id, args, signal, update, ctx) {
-      const onUpdate = (text: string) =>
-        update?.({ content: [{ type: "text", text }], details: {} });
-      const { text, outcome } = await (await calls()).runTool(session, ctx, name, args, {
-        signal,
-        onUpdate,
-      });
-      // pi 0.73 ignores `isError` on a result.
-      if (outcome === "failed") throw new Error(text);
-      return { content: [{ type: "text", text }], details: { outcome } };
-    },
-  };
+function registerTools(session: Session): void {
+  const { pi, kit } = session;
+  // pi keeps only the message of a thrown error, so its report waits here to join the result.
+  const failedReports = new Map<string, Report>();
+  pi.on("tool_result", ({ toolCallId }) => {
+    const report = failedReports.get(toolCallId);
+    failedReports.delete(toolCallId);
+    return report ? { details: { report } } : undefined;
+  });
+  for (const name of Object.keys(TOOLS) as ToolName[]) {
+    const tool: ToolDefinition = {
+      name,
+      label: name,
+      ...TOOLS[name],
+      prepareArguments: (given) => repairArguments(given, TOOLS[name].parameters),
+      renderCall: renderCall(kit, name),
+      renderResult: renderResult(kit),
+      async execute(id, args, signal, update, ctx) {
+        const onUpdate = (text: string) =>
+          update?.({ content: [{ type: "text", text }], details: {} });
+        const { runTool } = await calls();
+        const { text, report, outcome } = await runTool(session, ctx, name, args, {
+          signal,
+          onUpdate,
+        });
+        if (outcome === "failed") {
+          if (report) failedReports.set(id, report);
+          // pi 0.73 ignores `isError` on a result.
+          throw new Error(text);
+        }
+        return { content: [{ type: "text", text }], details: { outcome, report } };
+      },
+    };
+    pi.registerTool(tool);
+  }
 }
 
 async function resume(session: Session, ctx: ExtensionContext): Promise<void> {
-  for (const entry of ctx.sessionManager.getEntries())
-    if (entry.type === "custom" && entry.customType === UNTOLD_ENTRY)
+  for (const entry of ctx.sessionManager.getEntries()) {
+    if (entry.type === "custom" && entry.customType === UNTOLD_ENTRY) {
       session.untold = new Map((entry.data as string[]).map((jobId) => [jobId, false]));
-  if (session.untold.size > 0) await (await calls()).checkJobs(session, ctx);
-  // pi need not wait for the footer.
-  else if (ctx.hasUI) void ledger().then(({ showFooter }) => showFooter(session, ctx));
+    }
+  }
+  if (session.untold.size > 0) {
+    const { checkJobs } = await calls();
+    await checkJobs(session, ctx);
+  } else if (ctx.hasUI) {
+    // pi need not wait for the footer.
+    void ledger().then(({ showFooter }) => showFooter(session, ctx));
+  }
 }
 
 function countTurns(session: Session): void {
@@ -103,7 +135,9 @@ function countTurns(session: Session): void {
     counted = ledger().then(({ countTurn }) => countTurn(session, ctx, message, request));
     return counted;
   });
-  // pi 0.73 runs listeners in a queue of their own. The gate must see the turn that called it, and an exit lose none.
+  // pi 0.73 runs listeners in a queue of their own, and waits for it before a tool call only if
+  // someone listens to that. So this empty listener lets the gate see the turn that called it.
   pi.on("tool_call", () => {});
+  // An exit waits for the last turn to be counted.
   pi.on("session_shutdown", () => counted);
 }

@@ -15,17 +15,17 @@ export function toHost(session: Session, ctx: ExtensionContext, signal?: AbortSi
   const { cwd, model, modelRegistry, ui } = ctx;
   const findKey = async (owner: Model) => {
     // A subscription's login is for pi alone.
-    const auth = modelRegistry.isUsingOAuth(owner)
-      ? undefined
-      : await modelRegistry.getApiKeyAndHeaders(owner);
+    if (modelRegistry.isUsingOAuth(owner)) return undefined;
+    const auth = await modelRegistry.getApiKeyAndHeaders(owner);
     return auth?.ok ? auth.apiKey : undefined;
   };
   const confirm = async (reason: string) => {
+    if (session.declined) return false;
     // The rest of a refusal is addressed to the model.
     const question = `Allow this one consult?\n${reason.replace(/ Carry on.*; the user/, " You")}`;
     // No comes first: the question may appear just as the user presses Enter for something else.
-    session.declined ||=
-      (await ui.select(question, ["No", "Yes"], { signal, timeout: ANSWER_MS })) !== "Yes";
+    const answer = await ui.select(question, ["No", "Yes"], { signal, timeout: ANSWER_MS });
+    session.declined = answer !== "Yes";
     return !session.declined;
   };
   return {
@@ -49,7 +49,10 @@ export function toHost(session: Session, ctx: ExtensionContext, signal?: AbortSi
   };
 }
 
-/** Whether a person is at the terminal. `hasUI` holds over RPC too, where a question may never be answered. */
+/**
+ * Whether a person is at the terminal. `hasUI` holds over RPC too, where a question may never be
+ * answered.
+ */
 export function isInteractive(ctx: ExtensionContext): boolean {
   return "mode" in ctx ? ctx.mode === "tui" : ctx.hasUI && process.stdout.isTTY === true;
 }

@@ -1,4 +1,5 @@
-// pi's loader transpiles this file to give it pi's own packages, so it holds nothing else. The rest loads natively.
+// pi's loader transpiles this file to give it pi's own packages, so it holds nothing else. The rest
+// loads natively.
 import { type ExtensionAPI, keyHint } from "@mariozechner/pi-coding-agent";
 import { matchesKey, Text } from "@mariozechner/pi-tui";
 import { register } from "./extension.ts";

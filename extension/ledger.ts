@@ -1,4 +1,5 @@
-// The stage that every session loads: it counts turns and draws the footer, with no HTTP client and no job runner.
+// The stage that every session loads: it counts turns and draws the footer, with no HTTP client and
+// no job runner.
 import type { ExtensionContext, TurnEndEvent } from "@mariozechner/pi-coding-agent";
 import {
   estimateTokens,
@@ -13,20 +14,25 @@ import type { Session } from "./session.ts";
 
 type Reply = Extract<TurnEndEvent["message"], { role: "assistant" }>;
 
-/** Puts a turn of the session's own model in the ledger. Where the server gave no counts, they come from the request. */
+/**
+ * Puts a turn of the session's own model in the ledger. Where the server gave no counts, they come
+ * from the request.
+ */
 export async function countTurn(
   session: Session,
   ctx: ExtensionContext,
   reply: Reply,
   request: unknown,
-) {
+): Promise<void> {
   const { provider, usage, content, stopReason } = reply;
   const model = ctx.modelRegistry.find(provider, reply.model) ?? ctx.model;
   if (!model) return;
   const failed = stopReason === "error" || stopReason === "aborted";
   const inputTokens = usage.input + usage.cacheRead + usage.cacheWrite;
-  // A request that got no reply may never have been read, and counting it would pad the local share.
-  const estimated = inputTokens === 0 && !(failed && content.length === 0);
+  // A request that got no reply may never have been read, and counting it would pad the local
+  // share.
+  const gotNoReply = failed && content.length === 0;
+  const estimated = inputTokens === 0 && !gotNoReply;
   const counts = estimated
     ? { inputTokens: estimate(request), outputTokens: estimate(content) }
     : {
@@ -49,7 +55,10 @@ export async function countTurn(
   showFooter(session, ctx);
 }
 
-/** Shows the session's ratio, once the ledger holds any of its tokens, with today's spend and the running jobs. */
+/**
+ * Shows the session's ratio, once the ledger holds any of its tokens, with today's spend and the
+ * running jobs.
+ */
 export function showFooter(session: Session, ctx: ExtensionContext): void {
   const { closed, runningJobs } = session;
   if (closed.aborted || !ctx.hasUI) return;

@@ -2,12 +2,14 @@ import type { MessageRenderer, Theme, ToolDefinition } from "@mariozechner/pi-co
 import type { Component } from "@mariozechner/pi-tui";
 import { formatExcerpt, toPlainText } from "../adapter/index.ts";
 import type { ToolName } from "../tools/definitions.ts";
-import type { Outcome } from "../tools/results.ts";
+import type { Outcome, Report } from "../tools/results.ts";
 import type { Kit } from "./session.ts";
 
 /** A result to draw. With no outcome it is still arriving. */
 export interface Shown {
   text: string;
+  /** Where there is one, it is drawn in place of `text`. */
+  report?: Report | undefined;
   outcome?: Outcome | undefined;
   title?: string;
 }
@@ -15,7 +17,10 @@ export interface Shown {
 const COLLAPSED_ROWS = 6;
 const COLOURS = { ok: "toolOutput", refused: "warning", failed: "error" } as const;
 
-/** Draws a call as its name and the start of its text, over its other arguments. They may be half streamed. */
+/**
+ * Draws a call as its name and the start of its text, over its other arguments. They may be half
+ * streamed.
+ */
 export function renderCall({ Text }: Kit, name: ToolName): ToolDefinition["renderCall"] {
   return (given, theme, { expanded }) => {
     const { question, task, action, id, ...rest } = (given ?? {}) as Record<string, unknown>;
@@ -26,11 +31,8 @@ export function renderCall({ Text }: Kit, name: ToolName): ToolDefinition["rende
       value === true ? key : fit(`${key}: ${[value].flat().join(", ")}`, 48),
     );
     const below = others.length > 0 ? `\n${theme.fg("muted", others.join(" · "))}` : "";
-    return new Text(
-      `${theme.fg("toolTitle", theme.bold(name))} ${theme.fg("accent", subject)}${below}`,
-      0,
-      0,
-    );
+    const title = theme.fg("toolTitle", theme.bold(name));
+    return new Text(`${title} ${theme.fg("accent", subject)}${below}`, 0, 0);
   };
 }
 
@@ -38,13 +40,8 @@ export function renderCall({ Text }: Kit, name: ToolName): ToolDefinition["rende
 export function renderResult(kit: Kit): ToolDefinition["renderResult"] {
   return ({ content, details }, { expanded }, theme, { isError }) => {
     const text = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
-    return draw(
-      kit,
-      theme,
-      { text, outcome: isError ? "failed" : (details as Shown)?.outcome },
-      expanded,
-      0,
-    );
+    const { outcome, report } = (details ?? {}) as Partial<Shown>;
+    return draw(kit, theme, { text, report, outcome: isError ? "failed" : outcome }, expanded, 0);
   };
 }
 
@@ -57,34 +54,33 @@ export function renderMessage(kit: Kit): MessageRenderer<Shown> {
 export function draw(
   kit: Kit,
   theme: Theme,
-  { text, outcome, title }: Shown,
+  { text, report, outcome, title }: Shown,
   expanded = false,
   margin = 1,
 ): Component {
-  const native = text.replace(
-    /`frontier ((?:result|diff|apply|undo) \w{9})(?: --wait)?`/g,
-    "/frontier:$1",
-  );
-  const [, body = native, facts = ""] = /^(?:(.*)\n\n)?\[([^\n]*)\]$/s.exec(native) ?? [];
   const part = (colour: Parameters<Theme["fg"]>[0], words = "") =>
     new kit.Text(words && theme.fg(colour, toPlainText(words)), margin, 0);
-  const [head, answer, foot] = [
-    part("accent", title),
-    part(COLOURS[outcome ?? "ok"], body),
-    part("dim", facts),
-  ];
+  const body = report ? report.body.trimStart() : text;
+  const head = part("accent", title);
+  const answer = part(COLOURS[outcome ?? "ok"], toSlashCommands(body));
+  const foot = part("dim", report?.facts);
   return {
     invalidate() {},
     render(width) {
       let rows = answer.render(width);
       const hidden = expanded ? 0 : rows.length - COLLAPSED_ROWS;
       if (hidden > 1) {
-        const more = `${theme.fg("muted", `… ${hidden} more lines,`)} ${kit.keyHint("app.tools.expand", "to expand")}`;
-        rows = outcome
-          ? [...rows.slice(0, -hidden), ...new kit.Text(more, margin, 0).render(width)]
-          : rows.slice(hidden);
+        const count = theme.fg("muted", `… ${hidden} more lines,`);
+        const hint = kit.keyHint("app.tools.expand", "to expand");
+        const more = new kit.Text(`${count} ${hint}`, margin, 0);
+        rows = outcome ? [...rows.slice(0, -hidden), ...more.render(width)] : rows.slice(hidden);
       }
       return [...head.render(width), ...rows, ...foot.render(width)];
     },
   };
+}
+
+/** Spells the commands that a result suggests as a person types them in pi. */
+function toSlashCommands(text: string): string {
+  return text.replace(/`frontier ((?:result|diff|apply|undo) \w{9})(?: --wait)?`/g, "/frontier:$1");
 }

@@ -24,18 +24,28 @@ export async function runTool(
   { signal, byPerson = false, ...options }: CallOptions & Pick<Host, "signal" | "byPerson">,
 ): Promise<ToolResult> {
   const host = { ...toHost(session, ctx, signal), byPerson };
-  session.callsInFlight++;
-  const result = await callTool(name, args, host, options).finally(() => session.callsInFlight--);
-  const { job, usage = job?.usage } = result;
+  session.callsInFlight += 1;
+  const result = await callTool(name, args, host, options).finally(() => {
+    session.callsInFlight -= 1;
+  });
+  const { job } = result;
+  const usage = result.usage ?? job?.usage;
   if (session.closed.aborted) return result;
   if (name === "delegate" && job && isActive(job)) {
-    session.pi.appendEntry(UNTOLD_ENTRY, [...session.untold.set(job.jobId, !byPerson).keys()]);
-  } else if (name !== "delegate_job" && usage) addToTotals(session, job?.model ?? "advisor", usage);
+    // The end of a job wakes the model only if the model started it.
+    session.untold.set(job.jobId, !byPerson);
+    session.pi.appendEntry(UNTOLD_ENTRY, [...session.untold.keys()]);
+  } else if (name !== "delegate_job" && usage) {
+    addToTotals(session, job?.model ?? "advisor", usage);
+  }
   await checkJobs(session, ctx);
   return result;
 }
 
-/** Tells the session of each background job that has ended, redraws the footer, and looks again while any is left. */
+/**
+ * Tells the session of each background job that has ended, redraws the footer, and looks again
+ * while any is left.
+ */
 export async function checkJobs(
   session: Session,
   ctx: ExtensionContext,
@@ -47,45 +57,56 @@ export async function checkJobs(
     // A job that was pruned or damaged has nothing to tell.
     const job = await getJob(jobId, ctx).catch(() => undefined);
     if (closed.aborted) return;
-    if (job && isActive(job)) running++;
-    // Esc drops a message that waits in pi's queue, and a call in flight may be about to return this very job.
-    else if (
-      session.callsInFlight === 0 &&
-      (betweenTurns || ctx.isIdle()) &&
-      untold.delete(jobId)
-    ) {
-      pi.appendEntry(UNTOLD_ENTRY, [...untold.keys()]);
-      if (job) addToTotals(session, job.model, job.usage);
-      if (job && (await claimNotice(jobId)))
-        tell(
-          session,
-          { title: `Background job ${jobId} ${job.status}: ${job.summary}`, ...toToolResult(job) },
-          wakes,
-        );
+    if (job && isActive(job)) {
+      running += 1;
+      continue;
     }
+    // Esc drops a message that waits in pi's queue, and a call in flight may be about to return
+    // this very job.
+    const canTell = session.callsInFlight === 0 && (betweenTurns || ctx.isIdle());
+    // Another look at the jobs may have told of this one while we were reading it.
+    if (!canTell || !untold.has(jobId)) continue;
+    untold.delete(jobId);
+    pi.appendEntry(UNTOLD_ENTRY, [...untold.keys()]);
+    if (!job) continue;
+    addToTotals(session, job.model, job.usage);
+    const isOursToTell = await claimNotice(jobId);
+    const title = `Background job ${jobId} ${job.status}: ${job.summary}`;
+    if (isOursToTell) tell(session, { title, ...toToolResult(job) }, wakes);
   }
   session.runningJobs = running;
   if (closed.aborted || !ctx.hasUI) return;
   clearTimeout(session.timer);
   // A rejection that nobody handles would end pi.
-  const warn = (error: unknown) =>
-    closed.aborted || ctx.ui.notify(toProblem(error).message, "error");
-  if (untold.size > 0)
+  const warn = (error: unknown) => {
+    if (!closed.aborted) ctx.ui.notify(toProblem(error).message, "error");
+  };
+  if (untold.size > 0) {
     session.timer = setTimeout(() => checkJobs(session, ctx).catch(warn), CHECK_MS).unref();
-  (await import("./ledger.ts")).showFooter(session, ctx);
+  }
+  const { showFooter } = await import("./ledger.ts");
+  showFooter(session, ctx);
 }
 
 /** Adds a message that both the user and the model see. */
-export function tell({ pi }: Session, { title, text, outcome }: Shown, wakes = false): void {
+export function tell(
+  { pi }: Session,
+  { title, text, report, outcome }: Shown,
+  wakes = false,
+): void {
   const message = {
     customType: "frontier",
     content: `${title}\n\n${text}`,
-    details: { title, text, outcome },
+    details: { title, text, report, outcome },
+    display: true,
   };
-  pi.sendMessage({ ...message, display: true }, { triggerTurn: wakes });
+  pi.sendMessage(message, { triggerTurn: wakes });
 }
 
-/** pi 0.73 has no way to add to its totals. */
+/**
+ * Adds what a call used to pi's own totals. pi 0.73 has no way to do that, so there it does
+ * nothing.
+ */
 function addToTotals({ pi }: Session, model: string, used: Usage): void {
   const {
     inputTokens,
@@ -97,6 +118,7 @@ function addToTotals({ pi }: Session, model: string, used: Usage): void {
   const input = inputTokens - cacheRead - cacheWrite;
   const usage = { input, output, cacheRead, cacheWrite, totalTokens: inputTokens + output, cost };
   const { appendUsage } = pi as { appendUsage?: (record: object) => void };
-  if (usage.totalTokens > 0)
+  if (usage.totalTokens > 0) {
     appendUsage?.({ kind: "frontier", provider: "frontier", model, usage });
+  }
 }

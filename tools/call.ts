@@ -31,6 +31,10 @@ import {
 export interface ToolResult {
   /** The answer, then one line of facts. */
   text: string;
+  /**
+   * Those two parts of `text`, for a host that draws them apart. Absent where there are no facts.
+   */
+  report?: Report | undefined;
   outcome: Outcome;
   /** What a consult used. */
   usage?: Usage;
@@ -46,6 +50,7 @@ export interface CallOptions {
   extra?: Pick<DelegateRequest, "timeoutMs" | "advise" | "noApply">;
 }
 
+const CALLS = { consult_advisor: callAdvisor, delegate: callDelegate, delegate_job: callJob };
 const ANSWER_TOKENS = 2000;
 const LISTED_JOBS = 10;
 const EXAMPLES = {
@@ -64,16 +69,12 @@ export async function callTool(
   try {
     await recoverApplies();
     const args = repairArguments(given, TOOLS[name].parameters);
-    const ignored = checkArguments(name, args);
-    const call = { consult_advisor: callAdvisor, delegate: callDelegate, delegate_job: callJob }[
-      name
-    ];
-    const result = await call(
-      args as ConsultArguments & DelegateArguments & JobArguments,
-      host,
-      options,
-    );
-    return { ...result, text: toPlainText(ignored + result.text) };
+    checkArguments(name, args);
+    const notice = dropInventedArguments(name, args);
+    const checked = args as ConsultArguments & DelegateArguments & JobArguments;
+    const result = await CALLS[name](checked, host, options);
+    const report = result.report && { ...result.report, body: notice + result.report.body };
+    return { ...result, text: toPlainText(notice + result.text), report };
   } catch (error) {
     if (!(error instanceof FrontierError)) throw error;
     return { text: toPlainText(error.message), outcome: "failed" };
@@ -82,7 +83,8 @@ export async function callTool(
 
 /** A job as a tool returns it, with a long answer cut. */
 export function toToolResult(job: Job): ToolResult {
-  return { text: toPlainText(join(describeJob(job, ANSWER_TOKENS))), outcome: toOutcome(job), job };
+  const report = describeJob(job, ANSWER_TOKENS);
+  return { text: toPlainText(join(report)), report, outcome: toOutcome(job), job };
 }
 
 async function callAdvisor(
@@ -93,7 +95,8 @@ async function callAdvisor(
   const onText = onUpdate && ((text: string) => onUpdate(toPlainText(text)));
   const advice = await consult({ ...args, systemPrompt: system_prompt, onText }, host);
   if (advice.status !== "ok") return { text: advice.error.message, outcome: advice.status };
-  return { text: join(describeAdvice(advice)), outcome: "ok", usage: advice.usage };
+  const report = describeAdvice(advice);
+  return { text: join(report), report, outcome: "ok", usage: advice.usage };
 }
 
 async function callDelegate(
@@ -114,12 +117,13 @@ async function callJob(
     const jobs = id?.trim() ? [await getJob(id, host)] : await listJobs(host);
     return { text: describeJobs(jobs, LISTED_JOBS), outcome: "ok" };
   }
-  const job = await (action === "cancel"
-    ? cancelJob(id, host)
-    : waitForJob(id, host, toWait(options)));
+  const job =
+    action === "cancel" ? await cancelJob(id, host) : await waitForJob(id, host, toWait(options));
   // The session has now heard of its ending.
   if (!isActive(job)) await claimNotice(job.jobId);
-  return { ...toToolResult(job), ...(action === "cancel" && { outcome: "ok" }) };
+  const result = toToolResult(job);
+  // A cancel has done what was asked, however the job ended.
+  return action === "cancel" ? { ...result, outcome: "ok" } : result;
 }
 
 function toWait({ onUpdate, waitMs }: CallOptions): Pick<DelegateRequest, "waitMs" | "onProgress"> {
@@ -133,28 +137,40 @@ function join({ body, facts }: Report): string {
   return `${body}\n\n[${facts}]`.trimStart();
 }
 
-/** Rejects a bad call with a valid one to copy. Invented keys are taken out, and named in the returned line. */
-function checkArguments(name: ToolName, args: Record<string, unknown>): string {
+/** Rejects a call that lacks an argument, or has one of the wrong type. */
+function checkArguments(name: ToolName, args: Record<string, unknown>): void {
   const { parameters } = TOOLS[name];
   const properties: Record<string, { type?: string; enum?: string[] }> = parameters.properties;
-  const reject = (problem: string) =>
-    new FrontierError("bad_request", `${problem} Call ${name} like this: ${EXAMPLES[name]}`);
+  const required: string[] = parameters.required;
   for (const [key, { type, enum: choices }] of Object.entries(properties)) {
     const value = args[key];
-    if (value === undefined && !(parameters.required as string[]).includes(key)) continue;
-    const fits =
-      type === "array"
-        ? Array.isArray(value) && value.every((item) => typeof item === "string")
-        : typeof value === type;
-    if (!fits)
-      throw reject(`"${key}" must be ${type === "array" ? "a list of strings" : `a ${type}`}.`);
-    if (choices && !choices.includes(`${value}`))
-      throw reject(`"${key}" must be one of ${choices.join(", ")}.`);
+    if (value === undefined && !required.includes(key)) continue;
+    if (type === "array") {
+      const isList = Array.isArray(value) && value.every((item) => typeof item === "string");
+      if (!isList) throw badCall(name, `"${key}" must be a list of strings.`);
+    } else if (typeof value !== type) {
+      throw badCall(name, `"${key}" must be a ${type}.`);
+    }
+    if (choices && !choices.includes(`${value}`)) {
+      throw badCall(name, `"${key}" must be one of ${choices.join(", ")}.`);
+    }
   }
+}
+
+/** Takes out the arguments that the tool does not have, and gives a line that names them. */
+function dropInventedArguments(name: ToolName, args: Record<string, unknown>): string {
+  const { properties } = TOOLS[name].parameters;
   const invented = Object.keys(args).filter((key) => !Object.hasOwn(properties, key));
-  const unknown = `${name} has no parameter ${invented.map((key) => `"${key}"`).join(" or ")}`;
-  // It may have been meant to restrain the edit.
-  if (invented.length > 0 && args.write) throw reject(`${unknown}.`);
+  if (invented.length === 0) return "";
+  const names = invented.map((key) => `"${key}"`).join(" or ");
+  const problem = `${name} has no parameter ${names}`;
+  // On a write job it may have been meant to restrain the edit, so it cannot be ignored.
+  if (args.write) throw badCall(name, `${problem}.`);
   for (const key of invented) delete args[key];
-  return invented.length > 0 ? `(${unknown}, so that was ignored.)\n` : "";
+  return `(${problem}, so that was ignored.)\n`;
+}
+
+/** The error for a bad call, with a valid one to copy. */
+function badCall(name: ToolName, problem: string): FrontierError {
+  return new FrontierError("bad_request", `${problem} Call ${name} like this: ${EXAMPLES[name]}`);
 }

@@ -5,8 +5,8 @@ export function describeSetup({ ready, checks, nextSteps }: SetupReport): string
   const rows = Object.entries(checks).map(
     ([name, { status, summary }]) => `${status.padEnd(5)} ${name.padEnd(14)} ${summary}`,
   );
-  const verdict = ready ? `Ready.${nextSteps.length > 0 ? " Optional:" : ""}` : "Not ready. Next:";
-  return toPlainText(
-    [...rows, "", verdict, ...nextSteps.map((step, at) => `${at + 1}. ${step}`)].join("\n"),
-  );
+  const steps = nextSteps.map((step, index) => `${index + 1}. ${step}`);
+  let verdict = "Not ready. Next:";
+  if (ready) verdict = steps.length > 0 ? "Ready. Optional:" : "Ready.";
+  return toPlainText([...rows, "", verdict, ...steps].join("\n"));
 }

@@ -18,54 +18,81 @@ const GLYPHS = { local: "█", remote: "▒", frontier: "░" };
 
 /** `frontier usage` as text, within 80 columns. */
 export function describeUsage(report: UsageReport, paint: Paint = (_, text) => text): string {
-  const { budget, week, days, sessions, models, refusals } = report;
+  const { budget, week, days, sessions, models } = report;
+  const today = section("Today", [
+    ...describeSplit(report, budget.maxShare, paint),
+    describeBudget(budget),
+  ]);
+  const refusalRows = Object.entries(report.refusals).map(
+    ([code, count]) => `  ${label(code, 28)} ${count}`,
+  );
+  const refusals = section("Refusals", refusalRows);
+  if (tokensIn(week) === 0) return [today, refusals].filter(Boolean).join("\n\n");
+
   const busiest = Math.max(1, ...days.map(tokensIn));
-  const aim = formatRatio(1 - budget.maxShare, budget.maxShare);
+  const dayRows = days.map((day) => describeDay(day, busiest, paint));
   const sections = [
-    [
-      "Today",
-      ...describeSplit(report, budget.maxShare, paint),
-      `  budget    ${formatUsd(budget.spentUsd)} spent, ${formatUsd(budget.leftUsd)} of ${formatUsd(budget.usdPerDay)} left`,
-    ],
-    ["Last 7 days", ...describeSplit(week, budget.maxShare, paint)],
-    [
-      "By day",
-      ...days.map(
-        (day) =>
-          `  ${day.day.slice(5)}  ${drawBar(day, (BAR * tokensIn(day)) / busiest, paint)} ${formatCount(tokensIn(day)).padStart(11)}  ${formatUsd(day.frontier.costUsd + day.remote.costUsd)}`,
-      ),
-    ],
-    ["By session", ...sessions.slice(0, MOST_ROWS).map(describeSession)],
-    [
-      "By model",
-      ...models
-        .slice(0, MOST_ROWS)
-        .map(
-          (row) =>
-            `  ${label(row.model, 28)} ${row.side.padEnd(8)} ${describeSum(row, row.side === "local")}`,
-        ),
-    ],
-    [
-      "Refusals",
-      ...Object.entries(refusals).map(([code, count]) => `  ${label(code, 28)} ${count}`),
-    ],
+    today,
+    section("Last 7 days", describeSplit(week, budget.maxShare, paint)),
+    section("By day", dayRows),
+    section("By session", sessions.slice(0, MOST_ROWS).map(describeSession)),
+    section("By model", models.slice(0, MOST_ROWS).map(describeModel)),
+    refusals,
+    describeLegend(budget.maxShare, paint),
   ];
-  const shown = tokensIn(week) > 0 ? sections : [sections[0] ?? [], sections[5] ?? []];
-  const key = `${paint("local", GLYPHS.local)} local  ${paint("remote", GLYPHS.remote)} remote backend  ${paint("frontier", GLYPHS.frontier)} frontier  ^ ${aim}  ~ partly estimated`;
-  return [
-    ...shown.filter((section) => section.length > 1).map((section) => section.join("\n")),
-    ...(tokensIn(week) > 0 ? [key] : []),
-  ].join("\n\n");
+  return sections.filter(Boolean).join("\n\n");
 }
 
-/** Percent local to percent frontier, as `90:10`. A remote backend stands apart, and no real share is shown as 0. */
+/**
+ * Percent local to percent frontier, as `90:10`. A remote backend stands apart, and no real share
+ * is shown as 0.
+ */
 export function formatRatio(local: number, frontier: number, remote = 0): string {
   const all = local + frontier + remote;
   if (all === 0) return "";
   const percent = (tokens: number) =>
     tokens > 0 ? Math.max(1, Math.round((100 * tokens) / all)) : 0;
-  const [up, apart] = [percent(frontier), percent(remote)];
-  return `${Math.max(0, 100 - up - apart)}:${up}${apart > 0 ? `, ${apart}% remote` : ""}`;
+  const frontierPercent = percent(frontier);
+  const remotePercent = percent(remote);
+  const localPercent = Math.max(0, 100 - frontierPercent - remotePercent);
+  const ratio = `${localPercent}:${frontierPercent}`;
+  return remotePercent > 0 ? `${ratio}, ${remotePercent}% remote` : ratio;
+}
+
+/** A title over its rows, or nothing where there are none. */
+function section(title: string, rows: string[]): string {
+  return rows.length > 0 ? [title, ...rows].join("\n") : "";
+}
+
+function describeBudget({ spentUsd, leftUsd, usdPerDay }: UsageReport["budget"]): string {
+  const left = `${formatUsd(leftUsd)} of ${formatUsd(usdPerDay)} left`;
+  return `  budget    ${formatUsd(spentUsd)} spent, ${left}`;
+}
+
+function describeDay(
+  day: UsageReport["days"][number],
+  busiestTokens: number,
+  paint: Paint,
+): string {
+  const monthAndDay = day.day.slice(5);
+  const bar = drawBar(day, (BAR * tokensIn(day)) / busiestTokens, paint);
+  const tokens = formatCount(tokensIn(day)).padStart(11);
+  return `  ${monthAndDay}  ${bar} ${tokens}  ${formatUsd(costOf(day))}`;
+}
+
+function describeModel(row: UsageReport["models"][number]): string {
+  const sum = describeSum(row, row.side === "local");
+  return `  ${label(row.model, 28)} ${row.side.padEnd(8)} ${sum}`;
+}
+
+function describeLegend(maxShare: number, paint: Paint): string {
+  return [
+    `${paint("local", GLYPHS.local)} local`,
+    `${paint("remote", GLYPHS.remote)} remote backend`,
+    `${paint("frontier", GLYPHS.frontier)} frontier`,
+    `^ ${formatRatio(1 - maxShare, maxShare)}`,
+    "~ partly estimated",
+  ].join("  ");
 }
 
 function ratioOf({ local, frontier, remote }: Split): string {
@@ -80,9 +107,11 @@ function describeSplit(split: Split, maxShare: number, paint: Paint): string[] {
   const share = split.hostSeen
     ? ratioOf(split)
     : `${formatPercent(split.frontierShare)} frontier, host's turns unseen`;
+  // The mark stands under the place that the bar's local part should reach.
+  const aimColumn = Math.max(1, Math.round(BAR * (1 - maxShare)));
   return [
     `  ${drawBar(split, BAR, paint)} ${share}`,
-    `  ${"^".padStart(Math.max(1, Math.round(BAR * (1 - maxShare))))} ${formatRatio(1 - maxShare, maxShare)}`,
+    `  ${"^".padStart(aimColumn)} ${formatRatio(1 - maxShare, maxShare)}`,
     ...sides.map((side) => `  ${side.padEnd(9)} ${describeSum(split[side], side === "local")}`),
   ];
 }
@@ -91,20 +120,21 @@ function describeSession(row: UsageReport["sessions"][number]): string {
   const work = row.hostSeen
     ? ratioOf(row)
     : `workers read ${formatCount(row.readTokens)}, returned ~${formatCount(row.returnedTokens)}`;
-  return `  ${label(row.session, 14)} ${formatCount(tokensIn(row)).padStart(11)}  ${formatUsd(row.frontier.costUsd + row.remote.costUsd).padEnd(8)} ${work}`;
+  const tokens = formatCount(tokensIn(row)).padStart(11);
+  const cost = formatUsd(costOf(row)).padEnd(8);
+  return `  ${label(row.session, 14)} ${tokens}  ${cost} ${work}`;
 }
 
-function describeSum(
-  { tokens, costUsd, unpricedTokens, estimatedTokens }: Sum,
-  local: boolean,
-): string {
-  const cost =
-    unpricedTokens === 0
-      ? formatUsd(costUsd)
-      : unpricedTokens === tokens
-        ? formatUsd(null)
-        : `${formatUsd(costUsd)} and ${formatCount(unpricedTokens)} with no price`;
-  return `${estimatedTokens > 0 ? "~" : ""}${formatCount(tokens)} tokens${local ? "" : `, ${cost}`}`;
+function describeSum(sum: Sum, local: boolean): string {
+  const about = sum.estimatedTokens > 0 ? "~" : "";
+  const tokens = `${about}${formatCount(sum.tokens)} tokens`;
+  return local ? tokens : `${tokens}, ${describeCost(sum)}`;
+}
+
+function describeCost({ tokens, costUsd, unpricedTokens }: Sum): string {
+  if (unpricedTokens === 0) return formatUsd(costUsd);
+  if (unpricedTokens === tokens) return formatUsd(null);
+  return `${formatUsd(costUsd)} and ${formatCount(unpricedTokens)} with no price`;
 }
 
 function drawBar(split: Split, width: number, paint: Paint): string {
@@ -120,6 +150,10 @@ function drawBar(split: Split, width: number, paint: Paint): string {
 
 function tokensIn({ local, frontier, remote }: Split): number {
   return local.tokens + frontier.tokens + remote.tokens;
+}
+
+function costOf({ frontier, remote }: Split): number {
+  return frontier.costUsd + remote.costUsd;
 }
 
 function label(name: string, width: number): string {

@@ -2,21 +2,19 @@ import { changeHost } from "../../adapter/index.ts";
 import type { Command } from "../call.ts";
 
 /** `frontier install`. */
-export const runInstall = change(
-  "install",
-  "Frontier is in HOST from its next start. Check with `frontier setup`.",
-);
+export const runInstall: Command = async ({ words: [host = ""] }) => {
+  const backup = await changeHost("install", host);
+  const done = `Frontier is in ${host} from its next start. Check with \`frontier setup\`.`;
+  return { text: mentionBackup(done, backup), json: { host, installed: true, backup } };
+};
 
 /** `frontier uninstall`. */
-export const runUninstall = change(
-  "uninstall",
-  "Frontier is out of HOST. Your jobs, ledger and config are kept.",
-);
+export const runUninstall: Command = async ({ words: [host = ""] }) => {
+  const backup = await changeHost("uninstall", host);
+  const done = `Frontier is out of ${host}. Your jobs, ledger and config are kept.`;
+  return { text: mentionBackup(done, backup), json: { host, installed: false, backup } };
+};
 
-function change(action: "install" | "uninstall", done: string): Command {
-  return async ({ words: [host = ""] }) => {
-    const backup = await changeHost(action, host);
-    const text = `${done.replace("HOST", host)}${backup ? `\nIts settings were backed up to ${backup}.` : ""}`;
-    return { text, json: { host, installed: action === "install", backup } };
-  };
+function mentionBackup(text: string, backup: string | undefined): string {
+  return backup ? `${text}\nIts settings were backed up to ${backup}.` : text;
 }

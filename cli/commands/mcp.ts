@@ -6,11 +6,12 @@ import { createServer } from "../mcp/server.ts";
 
 /** `frontier mcp`. It serves until the client goes. */
 export const runMcp: Command = ({ flags: { cwd, "wait-ms": wait }, host }) => {
-  if (wait !== undefined && !/^\d+$/.test(wait))
+  if (wait !== undefined && !/^\d+$/.test(wait)) {
     throw new FrontierError(
       "bad_usage",
       `--wait-ms is "${wait}", but must be a whole number of milliseconds.`,
     );
+  }
   skipWasmOptimiser();
   const session = host.session || `mcp-${randomUUID()}`;
   const waitMs = wait ? Number(wait) : undefined;

@@ -5,10 +5,9 @@ import type { Command } from "../call.ts";
 /** `frontier diff`. A pipe gets the exact bytes, for `git apply`. */
 export const runDiff: Command = async ({ words: [id = ""], host }) => {
   const patch = await readDiff(id, host);
-  return {
-    ...(process.stdout.isTTY ? { text: `${patch}` } : { raw: patch }),
-    json: { diff: `${patch}` },
-  };
+  const text = patch.toString();
+  const json = { diff: text };
+  return process.stdout.isTTY ? { text, json } : { raw: patch, json };
 };
 
 /** `frontier apply`. */

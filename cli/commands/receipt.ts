@@ -19,11 +19,14 @@ export const runReceipt: Command = async ({
   }
   if (action === "verify" && subject && did) {
     const result = verifyReceiptFile(resolve(host.cwd, subject), resolve(host.cwd, did));
-    const exitCode = result.level === "FAIL" ? 2 : result.outcome === "verified" ? 0 : 1;
+    // A sound record of work that was not verified gives 1, and a record that is not sound gives 2.
+    let exitCode = result.outcome === "verified" ? 0 : 1;
+    if (result.level === "FAIL") exitCode = 2;
     return { text: describeVerification(result), json: result, exitCode };
   }
   throw new FrontierError(
     "bad_usage",
-    "Use `frontier receipt export ID --out DIR`, or `frontier receipt verify RECORD --did-json FILE`.",
+    "Use `frontier receipt export ID --out DIR`, " +
+      "or `frontier receipt verify RECORD --did-json FILE`.",
   );
 };

@@ -7,8 +7,9 @@ import { confirm } from "../confirm.ts";
 export const runSetupCommand: Command = async ({ flags, host }) => {
   const apply = flags.apply || flags["apply-codex"];
   const stopped = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"])
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.once(name, () => stopped.abort(new FrontierError("cancelled", "Setup was cancelled.")));
+  }
   const report = await runSetup(
     { apply, confirm: flags.yes ? async () => true : confirm },
     { ...host, signal: stopped.signal },

@@ -8,8 +8,7 @@ const COLOURS = { local: 32, remote: 36, frontier: 33 };
 export const runUsage: Command = async ({ host }) => {
   const report = await readUsage(host);
   const paint: Paint = (side, text) => `\x1b[${COLOURS[side]}m${text}\x1b[39m`;
-  return {
-    raw: `${describeUsage(report, process.stdout.isTTY && !process.env.NO_COLOR ? paint : undefined)}\n`,
-    json: report,
-  };
+  const inColour = process.stdout.isTTY && !process.env.NO_COLOR;
+  const text = describeUsage(report, inColour ? paint : undefined);
+  return { raw: `${text}\n`, json: report };
 };

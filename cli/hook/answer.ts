@@ -2,10 +2,14 @@ import { type Host, recoverApplies, requestTrust, sha256 } from "../../adapter/i
 import { parseCommandLine } from "../arguments.ts";
 import { toJson } from "../output.ts";
 
-/** Runs a slash command that needs no model as the CLI's command of that name, and gives all that it would print. */
+/**
+ * Runs a slash command that needs no model as the CLI's command of that name, and gives all that it
+ * would print.
+ */
 export async function answerCommand(name: string, typed: string, host: Host): Promise<string> {
   if (name === "trust") return answerTrust(typed.trim(), host);
-  const line = parseCommandLine([name, ...(typed.match(/\S+/g) ?? [])]);
+  const words = typed.match(/\S+/g) ?? [];
+  const line = parseCommandLine([name, ...words]);
   if ("text" in line) return line.text;
   await recoverApplies();
   const { flags } = line.call;
@@ -14,19 +18,21 @@ export async function answerCommand(name: string, typed: string, host: Host): Pr
     ...line.call,
     host: { ...host, cwd: flags.cwd ?? host.cwd },
   });
-  return flags.json && json
-    ? toJson(json, 2)
-    : [raw, text, aside].filter(Boolean).join("\n") || "Nothing to show.";
+  if (flags.json && json) return toJson(json, 2);
+  return [raw, text, aside].filter(Boolean).join("\n") || "Nothing to show.";
 }
 
-/** A hook cannot ask, so the user agrees by typing a code that stands for exactly what was shown. */
+/**
+ * A hook cannot ask, so the user agrees by typing a code that stands for exactly what was shown.
+ */
 async function answerTrust(typed: string, host: Host): Promise<string> {
   const { path, grants, trusted, grant } = await requestTrust(host);
   if (grants.length === 0) return `Nothing in ${path} needs trust.`;
   const shown = [`${path} asks for:`, ...grants].join("\n  ");
   const code = sha256(shown).slice(0, 12);
-  if (!trusted && typed !== code)
+  if (!trusted && typed !== code) {
     return `${shown}\nNothing is trusted yet. To agree, type: /frontier:trust ${code}`;
+  }
   grant();
   return `${shown}\nTrusted, until the file changes.`;
 }

@@ -1,4 +1,5 @@
-// The plugin's hook in Claude Code. An event comes as JSON on stdin, so nothing that the user typed meets a shell.
+// The plugin's hook in Claude Code. An event comes as JSON on stdin, so nothing that the user typed
+// meets a shell.
 import { json } from "node:stream/consumers";
 import { toPlainText, toProblem } from "../../adapter/index.ts";
 import { readTypedRequest } from "../../tools/typed-request.ts";
@@ -20,16 +21,15 @@ interface HookEvent {
 
 const event = (await json(process.stdin)) as HookEvent;
 const handle = event.hook_event_name === "PreToolUse" ? addNote : expandCommand;
-console.log(JSON.stringify(await handle(event).catch((error) => show(toProblem(error).message))));
+const reply = await handle(event).catch((error) => show(toProblem(error).message));
+console.log(JSON.stringify(reply));
 
 /** The server's own idea of the session goes stale after `/clear`, so each call is told afresh. */
-async function addNote({
-  session_id: session,
-  cwd,
-  tool_input: input,
-  ...event
-}: HookEvent): Promise<object> {
-  const typed = takeRequest(session, event.prompt_id, event.tool_name.split("__").at(-1));
+async function addNote(event: HookEvent): Promise<object> {
+  const { session_id: session, cwd, tool_input: input } = event;
+  // Claude Code names a tool `mcp__<server>__<tool>`.
+  const tool = event.tool_name.split("__").at(-1);
+  const typed = takeRequest(session, event.prompt_id, tool);
   const readOnly = event.permission_mode === "plan";
   // Typed files replace the model's, so then all of them are the user's choice.
   const byPerson = typed?.args.files !== undefined;
@@ -41,28 +41,23 @@ async function addNote({
     byPerson,
     extra: typed?.extra,
   };
-  const updatedInput = { ...(typed ? { files: input.files, ...typed.args } : input), _host };
+  const args = typed ? { files: input.files, ...typed.args } : input;
+  const updatedInput = { ...args, _host };
   return { hookSpecificOutput: { hookEventName: "PreToolUse", updatedInput } };
 }
 
-async function expandCommand({
-  session_id: session,
-  cwd,
-  command_args: text = "",
-  ...event
-}: HookEvent) {
+async function expandCommand(event: HookEvent): Promise<object> {
+  const { session_id: session, cwd, command_args: text = "" } = event;
   const name = event.command_name.replace("frontier:", "");
-  if (name !== "delegate" && name !== "consult")
-    return show(
-      await (await import("./answer.ts")).answerCommand(name, text, {
-        cwd,
-        session,
-        byPerson: true,
-      }),
-    );
+  if (name !== "delegate" && name !== "consult") {
+    const { answerCommand } = await import("./answer.ts");
+    return show(await answerCommand(name, text, { cwd, session, byPerson: true }));
+  }
   const request = readTypedRequest(name, text);
   keepRequest(session, { ...request, prompt: event.prompt_id });
-  const additionalContext = `Frontier fills in the user's text and flags. Do not retype them: set ${request.field} to "as typed".`;
+  const additionalContext =
+    "Frontier fills in the user's text and flags. " +
+    `Do not retype them: set ${request.field} to "as typed".`;
   return { hookSpecificOutput: { hookEventName: "UserPromptExpansion", additionalContext } };
 }
 

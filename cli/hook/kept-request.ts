@@ -2,9 +2,9 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../adapter/index.ts";
-import type { readTypedRequest } from "../../tools/typed-request.ts";
+import type { TypedRequest } from "../../tools/typed-request.ts";
 
-type KeptRequest = ReturnType<typeof readTypedRequest> & { prompt: string };
+type KeptRequest = TypedRequest & { prompt: string };
 
 /** Keeps a `/frontier:delegate` or `/frontier:consult` for the call that follows. */
 export function keepRequest(session: string, request: KeptRequest): void {
@@ -20,9 +20,11 @@ export function takeRequest(
   const path = requestPath(session);
   if (!existsSync(path)) return undefined;
   const kept: KeptRequest = JSON.parse(readFileSync(path, "utf8"));
-  if (kept.prompt === prompt && kept.tool !== tool) return undefined;
+  const isCurrent = kept.prompt === prompt;
+  // The model may call another tool first, and then the request waits for its own.
+  if (isCurrent && kept.tool !== tool) return undefined;
   rmSync(path, { force: true });
-  return kept.prompt === prompt ? kept : undefined;
+  return isCurrent ? kept : undefined;
 }
 
 function requestPath(session: string): string {

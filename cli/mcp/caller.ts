@@ -41,11 +41,12 @@ export async function findCaller(
   const { sandboxCwd, permissionProfile } = meta["codex/sandbox-state-meta"] ?? {};
   const cwd = sandboxCwd ? fileURLToPath(sandboxCwd) : await client.findFolder();
   // Desktop clients start a server in `/`, and the plugin's launcher moves there in Codex.
-  if (!sandboxCwd && cwd === dirname(cwd))
+  if (!sandboxCwd && cwd === dirname(cwd)) {
     throw new FrontierError(
       "bad_cwd",
       "The client named no project folder. Start it as `frontier mcp --cwd DIR`.",
     );
+  }
   const isCodex = client.name.startsWith("codex") || permissionProfile !== undefined;
   const readOnly = isCodex && !mayWrite(permissionProfile ?? {}, findWorkspace(cwd));
   return { cwd, session: meta.threadId ?? client.session, readOnly };
@@ -53,17 +54,24 @@ export async function findCaller(
 
 /** How long a call may wait for a job: a little less than the client allows. */
 export function findWaitMs(client: string, askedMs: number | undefined): number {
-  if (client !== "claude-code") return askedMs ?? (client.startsWith("codex") ? 280_000 : 50_000);
-  return Math.min(askedMs ?? 600_000, Number(process.env.MCP_TOOL_TIMEOUT) * 0.8 || Infinity);
+  if (client.startsWith("codex")) return askedMs ?? 280_000;
+  if (client !== "claude-code") return askedMs ?? 50_000;
+  const limitMs = Number(process.env.MCP_TOOL_TIMEOUT) || Infinity;
+  return Math.min(askedMs ?? 600_000, limitMs * 0.8);
 }
 
-/** Whether Codex itself may write all over the workspace. Anything that we do not understand means no. */
+/**
+ * Whether Codex itself may write all over the workspace. Anything that we do not understand means
+ * no.
+ */
 function mayWrite({ type, file_system: files }: Permissions, workspace: string): boolean {
   if (type === "disabled" || files?.type === "unrestricted") return true;
-  const [nearest] = (files?.entries ?? [])
-    .flatMap(({ access, path: { path = "" } = {} }) =>
-      existsSync(path) ? { access, real: realpathSync(path) } : [],
-    )
+  const rules = (files?.entries ?? []).flatMap((entry) => {
+    const path = entry.path?.path ?? "";
+    return existsSync(path) ? [{ access: entry.access, real: realpathSync(path) }] : [];
+  });
+  // Of the rules that cover the workspace, the one for the deepest folder decides.
+  const [nearest] = rules
     .filter(({ real }) => isInside(real, workspace))
     .sort((a, b) => b.real.length - a.real.length);
   return nearest?.access === "write";

@@ -13,7 +13,10 @@ const ANNOTATIONS = {
   },
 };
 
-/** All that a client learns before its first call. The plugin keeps a copy, so that a handshake never waits. */
+/**
+ * All that a client learns before its first call. The plugin keeps a copy, so that a handshake
+ * never waits.
+ */
 export const LISTING = {
   serverInfo: { name: "frontier", version: manifest.version },
   // The experimental one makes Codex send its folder and its permissions with each call.

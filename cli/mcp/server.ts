@@ -15,18 +15,23 @@ interface Settings {
 
 const PROGRESS_MS = 1000;
 
-/** The three tools as an MCP server. It is the SDK's low-level one, since `callTool` repairs what validation would reject. */
+/**
+ * The three tools as an MCP server. It is the SDK's low-level one, since `callTool` repairs what
+ * validation would reject.
+ */
 export function createServer({ cwd, session, waitMs }: Settings): mcp.Server {
   const server = new mcp.Server(LISTING.serverInfo, { capabilities: LISTING.capabilities });
   const findFolder = async () => cwd ?? (await findRoot(server)) ?? process.cwd();
   server.setRequestHandler("tools/list", () => ({ tools: LISTING.tools }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     const tool = params.name as ToolName;
-    if (!Object.hasOwn(TOOLS, tool))
+    if (!Object.hasOwn(TOOLS, tool)) {
       throw new mcp.ProtocolError(mcp.INVALID_PARAMS, `No tool ${tool}.`);
+    }
     const { _host, ...args } = params.arguments ?? {};
     const envelope: Record<string, { name?: string }> = context.mcpReq.envelope ?? {};
-    const name = (envelope[mcp.CLIENT_INFO_META_KEY] ?? server.getClientVersion())?.name ?? "";
+    const clientInfo = envelope[mcp.CLIENT_INFO_META_KEY] ?? server.getClientVersion();
+    const name = clientInfo?.name ?? "";
     const signal =
       tool === "delegate" ? whenUserCancels(context.mcpReq.signal) : context.mcpReq.signal;
     try {
@@ -54,11 +59,17 @@ async function findRoot(server: mcp.Server): Promise<string | undefined> {
   return root && fileURLToPath(root.uri);
 }
 
-/** A job outlives a closed connection, whose reason is an error, and a client's time limit. Any other cancel stops it. */
+/**
+ * A job outlives a closed connection, whose reason is an error, and a client's time limit. Any
+ * other cancel stops it.
+ */
 function whenUserCancels(call: AbortSignal): AbortSignal {
   const job = new AbortController();
-  const decide = () =>
-    call.reason?.name === "SdkError" || /timed? ?out/i.test(call.reason) || job.abort();
+  const decide = () => {
+    const isDisconnected = call.reason?.name === "SdkError";
+    const timedOut = /timed? ?out/i.test(call.reason);
+    if (!isDisconnected && !timedOut) job.abort();
+  };
   if (call.aborted) decide();
   else call.addEventListener("abort", decide);
   return job.signal;
@@ -69,15 +80,13 @@ function toProgress({
 }: mcp.ServerContext): ((text: string) => void) | undefined {
   const progressToken = _meta?.progressToken;
   if (progressToken === undefined) return undefined;
-  let [progress, sentAt] = [0, 0];
+  let progress = 0;
+  let sentAt = 0;
   return (text) => {
     if (signal.aborted || Date.now() - sentAt < PROGRESS_MS) return;
     sentAt = Date.now();
-    const params = {
-      progressToken,
-      progress: ++progress,
-      message: formatExcerpt(text.slice(-300), 300),
-    };
+    progress += 1;
+    const params = { progressToken, progress, message: formatExcerpt(text.slice(-300), 300) };
     // A client that has gone needs no progress.
     notify({ method: "notifications/progress", params }).catch(() => {});
   };
