@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { editFile } from "./change.ts";
+import { editFile, rewriteFile } from "./change.ts";
 
 const edit = (file, ...pairs) =>
   editFile(
@@ -52,4 +52,74 @@ test("a long text can be replaced", () => {
   );
   expect(edit(lines.join("\r\n"), [lines.join("\n"), "a"])).toBe("a");
   expect(edit("x".repeat(40_000), ["x".repeat(40_000), "a"])).toBe("a");
+});
+
+const indent = fc.constantFrom("", "  ", "    ", "\t");
+const sloppyLine = fc
+  .tuple(
+    fc.constantFrom("", "", "", "3: ", "a.js:1: "),
+    indent,
+    fc.constantFrom("", "x()", "if a:", "}", "// ...", "a\\nb", "é", "\uFFFD", "$&", "\ud800"),
+  )
+  .map((parts) => parts.join(""));
+const sloppyLines = fc.array(sloppyLine, { maxLength: 5 });
+const fileLines = fc
+  .array(fc.tuple(indent, fc.constantFrom("", " ", "\xe9"), fc.constantFrom("\n", "\r\n")), {
+    minLength: 3,
+    maxLength: 9,
+  })
+  .map((lines) => lines.map(([start, end, ending], n) => `${start}<v${n}>${end}${ending}`));
+const asSeen = (line) => line.replace(/\r?\n/, "").replace("\xe9", "\uFFFD");
+
+/** The changed file with one character for each byte, or `undefined` if it was sent back. */
+function attempt(change) {
+  try {
+    return change().toString("latin1");
+  } catch (error) {
+    expect(error.code).toBe("bad_edit");
+  }
+}
+
+test("whatever an edit holds, no byte changes outside the lines that it names", () => {
+  const copy = fc.constantFrom(
+    (line) => line,
+    (line) => line.trim(),
+    (line) => line.replace("\t", "  "),
+    (line, n) => `${n + 1}: ${line}`,
+  );
+  const join = fc.constantFrom("\n", "\r\n", "\\n");
+  const slips = fc.record({
+    copy,
+    join,
+    from: fc.nat(2),
+    count: fc.nat(2),
+    insisted: fc.boolean(),
+  });
+  let landed = 0;
+  const property = fc.property(fileLines, slips, sloppyLines, (lines, slip, newLines) => {
+    const to = slip.from + slip.count + 1;
+    const oldText = lines.slice(slip.from, to).map(asSeen).map(slip.copy).join(slip.join);
+    const edits = [{ oldText, newText: newLines.join(slip.join) }];
+    const after = attempt(() => editFile(Buffer.from(lines.join(""), "latin1"), edits, slip));
+    if (after === undefined) return;
+    landed++;
+    expect(after.startsWith(lines.slice(0, slip.from).join(""))).toBe(true);
+    expect(after.endsWith(lines.slice(to).join(""))).toBe(true);
+  });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
+  expect(landed).toBeGreaterThan(300);
+});
+
+test("whatever a rewrite adds, the lines that it repeats keep their bytes", () => {
+  const property = fc.property(fileLines, fc.nat(2), sloppyLines, (lines, at, newLines) => {
+    const content = `${lines
+      .map(asSeen)
+      .toSpliced(at, 1, ...newLines)
+      .join("\n")}\n`;
+    const after = attempt(() => rewriteFile(Buffer.from(lines.join(""), "latin1"), content));
+    if (after === undefined) return;
+    expect(after.startsWith(lines.slice(0, at).join(""))).toBe(true);
+    expect(after.endsWith(lines.slice(at + 1).join(""))).toBe(true);
+  });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
 });

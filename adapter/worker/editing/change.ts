@@ -78,8 +78,8 @@ export function rewriteFile(
 
 function planEdit(target: Target, edit: Edit, options: EditOptions): Replacement[] {
   const { text } = target;
-  const clean = (sent: string) => withoutPageNotices(normalize(sent), text);
-  const located = locate(text, clean(edit.oldText), clean(edit.newText));
+  const sentOld = withoutPageNotices(normalize(edit.oldText), text);
+  const located = locate(text, sentOld, normalize(edit.newText));
   const { oldText, matches } = located;
   const [first] = matches;
   if (!first || (matches.length > 1 && !options.replaceAll)) {
@@ -98,7 +98,8 @@ function planEdit(target: Target, edit: Edit, options: EditOptions): Replacement
   if (!newText.includes("\n")) refuseEscapedBreaks(oldLines, newLines, matched, newText);
   refuseOmission(oldLines, newLines);
   const apart = matches.filter((match, at) => match.start >= (matches[at - 1]?.end ?? 0));
-  return apart.map((match) => place(target, match, oldText, newText));
+  const replacement = withoutPageNotices(newText, text);
+  return apart.map((match) => place(target, match, oldText, replacement));
 }
 
 /** The rest of the lines in which a match starts and ends, and the number of the first. */
@@ -131,7 +132,8 @@ function keepTabs(before: string, after: string): string {
   if (!findStyle(oldLines)?.usesTabs || /^\t/m.test(after)) return after;
   const kept = new Set(oldLines);
   const lines = after.split("\n");
-  const tabbed = toTabs(lines);
+  // Spaces that the file already had say nothing of how many stand for a tab.
+  const tabbed = toTabs(lines.map((line) => (kept.has(line) ? "" : line)));
   const converted = lines.map((line, at) => (kept.has(line) ? line : tabbed[at])).join("\n");
   // A rewrite that does nothing but turn tabs into spaces means just that.
   return converted === before ? after : converted;

@@ -19,9 +19,10 @@ const CHARACTERS: Record<string, string> = {
 export function countEscapedBreaks(text: string): number {
   if (!text.includes("\\n")) return 0;
   const tokens = [...text.matchAll(LITERAL_OR_ESCAPE)];
-  // After a space it is a word of its own, as in a comment that speaks of the escape.
+  // A comment that speaks of the escape has it as a word of its own.
+  const isWord = (at: number) => /^ \\n([.,)]| \S|$)/.test(text.slice(Math.max(0, at - 1), at + 4));
   const breaks = tokens.filter(({ 0: token, index }) => {
-    return CHARACTERS[token] === "\n" && text[index - 1] !== " ";
+    return CHARACTERS[token] === "\n" && !isWord(index);
   });
   return breaks.length;
 }

@@ -8,7 +8,9 @@ export interface IndentStyle {
 
 /** The style of most of the indented `lines`, or `undefined` when none is indented. */
 export function findStyle(lines: string[]): IndentStyle | undefined {
-  const indented = lines.filter((line) => isCode(line) && indentOf(line) !== "");
+  // A line that continues another is often aligned with spaces, whatever the file's style.
+  const statements = lines.filter((line, at) => isCode(line) && !lines[at - 1]?.endsWith("\\"));
+  const indented = statements.filter((line) => indentOf(line) !== "");
   if (indented.length === 0) return undefined;
   const tabbed = indented.filter((line) => line.startsWith("\t"));
   const usesTabs = tabbed.length * 2 >= indented.length;

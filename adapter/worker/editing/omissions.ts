@@ -1,7 +1,7 @@
 // Finds code that a change would lose without meaning to.
 import { findHunks } from "./align.ts";
 import { closesBlock, countEach, depthOf, hasText, subtract, wordsOf } from "./lines.ts";
-import { remarkOf, type Suspicion, suspect } from "./placeholders.ts";
+import { remarkOf, suspect } from "./placeholders.ts";
 
 /** What a fragment would lose if it replaced the whole file. */
 export interface Loss {
@@ -72,24 +72,36 @@ function makeJudge(allRemoved: string[], added: string[], shrinks: boolean) {
   const shortfall = Math.max(removedCode.length - addedCode.length, removed.length - added.length);
   const hasVanished = shortfall > 0 || findVanished(removedCode, addedCode).length > 0;
   const removedNames = new Set(removed.map(nameOf));
-  const removedWords = new Set(removed.flatMap(wordsOf));
   const removedLines = new Set(allRemoved);
 
   return (at: number): boolean => {
     const [previous = "", line = "", next] = [added[at - 1], added[at], added[at + 1]];
     if (removedLines.has(remarkOf(line) ?? "")) return false;
     const isNewStub = previous.endsWith(":") && !removedNames.has(nameOf(previous));
-    const headsNewCode = next !== undefined && isCode(next) && !isMadeOf(next, removedWords);
-    const verdicts: Record<Suspicion, boolean> = {
-      gap: hasVanished || shrinks,
-      bare: hasVanished && !isNewStub,
-      phrase: shortfall > 0 || (hasVanished && next === undefined),
-      hint: addedCode.length === 0 ? shortfall > 0 : shortfall > 2 && !headsNewCode,
-      inline: shortfall > 0 && removedNames.has(nameOf(line)),
-    };
-    const suspicion = suspect(line);
-    return suspicion !== undefined && verdicts[suspicion];
+    // An ordinary comment introduces new code, and not a touched-up form of an old line.
+    const headsNewCode = () =>
+      next !== undefined && isCode(next) && !removed.some((old) => areAlike(old, next));
+    switch (suspect(line)) {
+      case "gap":
+        return hasVanished || shrinks;
+      case "notice":
+        return shortfall > 0 || shrinks;
+      case "bare":
+        return hasVanished && !isNewStub;
+      case "phrase":
+        return shortfall > 0 || (hasVanished && next === undefined);
+      case "hint":
+        return addedCode.length === 0 ? shortfall > 0 : shortfall > 1 && !headsNewCode();
+      case "inline":
+        return shortfall > 0 && removedNames.has(nameOf(line));
+      default:
+        return false;
+    }
   };
+}
+
+function areAlike(one: string, other: string): boolean {
+  return isMadeOf(one, new Set(wordsOf(other))) && isMadeOf(other, new Set(wordsOf(one)));
 }
 
 /** The removed lines of which no changed form is among the added ones. */

@@ -21,7 +21,8 @@ export function place(target: Target, match: Match, oldText: string, newText: st
   const margin = marginBefore(text, match.start);
   const isOneLine = hasText(edit.oldLines[0] ?? "") && !edit.oldLines.slice(1).some(hasText);
   if (margin && isOneLine && hasText(newText)) return placeInMargin(target, match, margin, edit);
-  const style = styleAt(target, [(margin ?? "") + fileLines[0], ...fileLines.slice(1)]);
+  const wholeLines = [(margin ?? "") + fileLines[0], ...fileLines.slice(1)];
+  const style = styleAt(target, findStyle(wholeLines) ? wholeLines : [lineAfter(text, match)]);
   const [first = "", ...later] = edit.newLines;
   const converted = margin === "" ? toTabs(edit.newLines) : [first, ...toTabs(later)];
   const lines = keepContext(edit, style.usesTabs ? converted : edit.newLines);
@@ -54,7 +55,7 @@ function placeInMargin(target: Target, match: Match, margin: string, part: LineE
   }
   const isUnindented = depthOf(edit.oldLines[0] ?? "") === 0;
   const count = isUnindented
-    ? countRelativeLines(absolute, depth, depthAfter(target.text, match.end - 1))
+    ? countRelativeLines(absolute, depth, depthOf(lineAfter(target.text, match)))
     : absolute.length;
   const relative = reindent({ ...edit, newLines: edit.newLines.slice(0, count) }, style);
   const lines = [...relative, ...absolute.slice(count)];
@@ -118,9 +119,9 @@ function marginBefore(text: string, offset: number): string | undefined {
   return start === 0 || text[start - 1] === "\n" ? text.slice(start, offset) : undefined;
 }
 
-/** The depth of the first line with text after the one that holds `offset`. */
-function depthAfter(text: string, offset: number): number {
-  const nextLine = /\n([ \t]*)\S/g;
-  nextLine.lastIndex = offset;
-  return depthOf(nextLine.exec(text)?.[1] ?? "");
+/** The first line with text after a match, up to its first character. */
+function lineAfter(text: string, { end }: Match): string {
+  const nextLine = /\n([ \t]*\S)/g;
+  nextLine.lastIndex = end - 1;
+  return nextLine.exec(text)?.[1] ?? "";
 }

@@ -7,8 +7,9 @@ import { isPageNotice } from "./notices.ts";
  * - `phrase`: it says so in the usual words.
  * - `hint`: it trails off, or has one of the usual words. Ordinary comments do that too.
  * - `inline`: it is code that ends in a placeholder, as in `function f() { ... }`.
+ * - `notice`: it is our own notice that a page was not the whole file.
  */
-export type Suspicion = "gap" | "bare" | "phrase" | "hint" | "inline";
+export type Suspicion = "gap" | "bare" | "phrase" | "hint" | "inline" | "notice";
 
 const MAX_REMARK_CHARS = 300;
 const ELLIPSIS = /\.{3,}|[…⋯⋮]+|。{3}|\. \. \./g;
@@ -19,12 +20,14 @@ const BRACKETED = /^[[(<_*]+([^=;{}]*?)[\])>_*]+,?$/;
 const CODE_NOUN =
   "(code|file|content|function|method|class|import|implementation|logic|body|line|test|case|" +
   "section|field|rule|style|route|setting|config|definition|module|component|helper|entrie)(e?s)?";
+const UNTOUCHED =
+  "(unchanged|unmodified|omitted|elided|truncated|snip(ped)?|for brevity|as before|" +
+  "(stays?|remains?) (the same|as (it is|they are|is))|no changes?( \\w+)?)";
 const PHRASES = new RegExp(
   [
     `\\b(rest|remainder) of (the |this |your )?(\\w+ )?${CODE_NOUN}\\b`,
     `^(keep |all |the |your )*(existing|previous|other|remaining|original|same) (\\w+ )?${CODE_NOUN}( (go(es)? )?here)?\\W*$`,
-    "\\b(unchanged|unmodified|omitted|elided|truncated|snip(ped)?|for brevity)\\W*$",
-    "\\b((stays?|remains?) (the same|as (it is|they are|is))|as before|no changes?( \\w+)?)\\W*$",
+    `(^\\W*(\\w+ )?|\\b(${CODE_NOUN}|rest|else)\\b.*)\\b${UNTOUCHED}\\W*$`,
     "unverändert|inchangé|sin cambios|inalterad|invariat|ongewijzigd|bez zmian|без изменений",
     "(reste|resto) d\\S+ (c[oó]di?[gec]|fi|arch|arqu)|restliche[rn]? code|остальной код",
     "不变|不變|省略|其余代码|変更なし|생략|기존 코드",
@@ -32,14 +35,14 @@ const PHRASES = new RegExp(
   "i",
 );
 const HINTS = new RegExp(
-  "\\b(rest[eo]?|remaining|existing|same|unchanged|omitted|etc|and so on|igual|gleich|bleibt)\\b|" +
+  `\\b(rest[eo]?|remaining|existing|same|etc|and so on|igual|gleich|bleibt|${UNTOUCHED})\\b|` +
     "остальн|其余|其他|残り|同じ|나머지|동일",
   "i",
 );
 
 /** Whether a line looks like a placeholder. What vanished around it decides whether it is one. */
 export function suspect(line: string): Suspicion | undefined {
-  if (isPageNotice(line)) return "gap";
+  if (isPageNotice(line)) return "notice";
   if (line.length > MAX_REMARK_CHARS) return undefined;
   const text = line.trim().replace(ELLIPSIS, "…");
   if (/^…[,;]?$/.test(text)) return "bare";
