@@ -10,7 +10,7 @@ import { lastAtMost, lineStartsOf } from "./lines.ts";
 import { locate } from "./locate.ts";
 import type { Match } from "./match.ts";
 import { holdsCutLine, withoutPageNotices } from "./notices.ts";
-import { findLoss, findPlaceholder } from "./omissions.ts";
+import { findDoubtfulRemark, findLoss, findPlaceholder } from "./omissions.ts";
 import { place, type Target } from "./place.ts";
 import { type Replacement, splice } from "./splice.ts";
 
@@ -61,7 +61,11 @@ export function rewriteFile(
   if (!insisted) refuseLineNumbers(unnumbered, file.text, 1);
   refuseOmission(file.text, unnumbered);
   const text = keepTabs(file.text, withoutPageNotices(unnumbered, file.text));
-  if (!insisted) refuseFragment(file.text, text);
+  if (!insisted) {
+    refuseMostlyEscaped(file.text, text);
+    refuseFragment(file.text, text);
+    refuseRemark(file.text, text);
+  }
   // A new file has no ways of its own to keep, so the content's line endings stand.
   const after = before?.length
     ? splice(file, [{ start: 0, end: file.text.length, text }])
@@ -97,6 +101,10 @@ function planEdit(target: Target, edit: Edit, options: EditOptions): Replacement
   if (!options.insisted) refuseLineNumbers(newLines, oldLines, lineNumber);
   if (!newText.includes("\n")) refuseEscapedBreaks(oldLines, newLines, matched, newText);
   refuseOmission(oldLines, newLines);
+  if (!options.insisted) {
+    refuseMostlyEscaped(oldLines, newLines);
+    refuseRemark(oldLines, newLines);
+  }
   const apart = matches.filter((match, at) => match.start >= (matches[at - 1]?.end ?? 0));
   const replacement = withoutPageNotices(newText, text);
   return apart.map((match) => place(target, match, oldText, replacement));
@@ -159,6 +167,25 @@ function refuseEscapedBreaks(oldLines: string, newLines: string, matched: string
   throw badEdit(
     "newText is one line, with \\n where its line breaks should be.",
     "Send real line breaks. If the escapes are meant, add a neighbouring line to both texts.",
+  );
+}
+
+/** A real line break or two, such as the one that ends a fence, do not prove the escapes meant. */
+function refuseMostlyEscaped(before: string, after: string): void {
+  const addedEscapes = countEscapedBreaks(after) - countEscapedBreaks(before);
+  if (addedEscapes <= after.trimEnd().split("\n").length) return;
+  throw badEdit(
+    "That has \\n where most of its line breaks should be.",
+    "Send real line breaks. If the escapes are meant, send the same again.",
+  );
+}
+
+function refuseRemark(before: string, after: string): void {
+  const remark = findDoubtfulRemark(before, after);
+  if (remark === undefined) return;
+  throw badEdit(
+    `${quote(remark)} is a comment in the place of code, which would be lost.`,
+    "Write that code out, or edit only what changes. If it is to go, send the same again.",
   );
 }
 

@@ -37,3 +37,11 @@ test.for([
 test("an escape may be added inside a string of the file", () => {
   expect(edit('say("hello")\n', "hello", raw`hello\nworld`)).toBe('say("hello\\nworld")\n');
 });
+
+test("a text with more escaped line breaks than lines is sent back once", () => {
+  const text = `${raw`a = 1\nb = 2\nc = 3`}\n`;
+  const message = "That has \\n where most of its line breaks should be.";
+  expect(() => rewriteFile(undefined, text)).toThrow(message);
+  expect(() => edit("old\n", "old\n", text)).toThrow(message);
+  expect(`${rewriteFile(undefined, text, { insisted: true })}`).toBe(text);
+});

@@ -64,6 +64,24 @@ test.for([
   expect(write(file, wanted, { insisted: true })).toBe(wanted);
 });
 
+test.for(["// TODO: put the loop back", "# siin on tsükkel", "# Dropped, as nobody calls it."])(
+  "%s in the place of code is sent back once",
+  (remark) => {
+    const loop = "for i in items:\n        acc += i";
+    const wanted = PYTHON.replace(loop, remark);
+    const message = `"${remark}" is a comment in the place of code, which would be lost.`;
+    expect(() => write(PYTHON, wanted)).toThrow(message);
+    expect(() => edit(PYTHON, loop, remark)).toThrow(message);
+    expect(write(PYTHON, wanted, { insisted: true })).toBe(wanted);
+    expect(edit(PYTHON, loop, remark, { insisted: true })).toBe(wanted);
+  },
+);
+
+test("code may be commented out", () => {
+  const wanted = PYTHON.replace("for i", "# for i").replace("acc +=", "# acc +=");
+  expect(write(PYTHON, wanted)).toBe(wanted);
+});
+
 test("a deletion with nothing added passes at once", () => {
   expect(write(FILE, define(3))).toBe(define(3));
   expect(edit(FILE, range(1, 10), "")).toBe(define(0));

@@ -12,6 +12,7 @@ export interface Loss {
 }
 
 const MIN_LOST_LINES = 4;
+const MIN_REMARKED_LINES = 2;
 const EMPTY_BODY = /^(pass|raise NotImplementedError.*)$/;
 
 /** Whether `after` looks like a changed part of `before` that was sent as the whole of it. */
@@ -41,23 +42,49 @@ export function findLoss(before: string, after: string): Loss | undefined {
 
 /** A new line of `after`, such as `// ... as before`, that stands for vanished lines of `before`. */
 export function findPlaceholder(before: string, after: string): string | undefined {
-  // Lines of mere punctuation pair up by chance, and would part a placeholder from its gap.
-  const isTelling = (line: string) => /[\p{L}\p{N}]/u.test(line) || suspect(line) !== undefined;
-  const oldLines = trimEach(filledLines(before)).filter(isTelling);
-  const newLines = trimEach(filledLines(after)).filter(isTelling);
-  const fresh = new Set(subtract(newLines, oldLines));
-  const suspects = new Set([...fresh].filter(suspect));
+  const oldLines = tellingLines(before);
+  const newLines = tellingLines(after);
+  const suspects = new Set(subtract(newLines, oldLines).filter(suspect));
   if (suspects.size === 0) return undefined;
-  const gone = new Set(subtract(oldLines, newLines));
   const shrinks = newLines.filter((line) => !suspects.has(line)).length < oldLines.length - 1;
-  for (const { oldFrom, oldTo, from, to } of findHunks(oldLines, newLines)) {
-    const removed = oldLines.slice(oldFrom, oldTo).filter((line) => gone.has(line));
-    const added = newLines.slice(from, to).filter((line) => fresh.has(line));
+  for (const { removed, added } of findChanges(oldLines, newLines)) {
     const isPlaceholder = makeJudge(removed, added, shrinks);
     const found = added.find((line, at) => suspects.has(line) && isPlaceholder(at));
     if (found) return found;
   }
   return undefined;
+}
+
+/**
+ * A new comment, in any words, with no new code under it and several lines of code gone from its
+ * place. It may stand for those lines, or explain why they were deleted.
+ */
+export function findDoubtfulRemark(before: string, after: string): string | undefined {
+  for (const { removed, added } of findChanges(tellingLines(before), tellingLines(after))) {
+    const last = added.at(-1);
+    if (last === undefined || remarkOf(last) === undefined) continue;
+    const remarks = new Set(added.map(remarkOf));
+    const codeIn = (lines: string[]) =>
+      lines.filter((line) => remarkOf(line) === undefined && !remarks.has(line));
+    if (codeIn(removed).length - codeIn(added).length >= MIN_REMARKED_LINES) return last;
+  }
+  return undefined;
+}
+
+/** The lines that each hunk removes and adds. A line that only moved is in neither list. */
+function findChanges(oldLines: string[], newLines: string[]) {
+  const gone = new Set(subtract(oldLines, newLines));
+  const fresh = new Set(subtract(newLines, oldLines));
+  return findHunks(oldLines, newLines).map(({ oldFrom, oldTo, from, to }) => ({
+    removed: oldLines.slice(oldFrom, oldTo).filter((line) => gone.has(line)),
+    added: newLines.slice(from, to).filter((line) => fresh.has(line)),
+  }));
+}
+
+/** Lines of mere punctuation pair up by chance, and would part a placeholder from its gap. */
+function tellingLines(text: string): string[] {
+  const isTelling = (line: string) => /[\p{L}\p{N}]/u.test(line) || suspect(line) !== undefined;
+  return trimEach(filledLines(text)).filter(isTelling);
 }
 
 /** A test for whether an added line of one hunk stands for its removed lines. */
