@@ -1,8 +1,8 @@
-// One bundle is one file, in which a module runs only when it is first imported. Loading many chunks, or running
-// modules that a command never uses, would cost more than the command itself.
-import { readFileSync } from "node:fs";
+// Each bundle is one file, in which a module runs only when it is first imported. Loading many
+// chunks, or running modules that a command never uses, would cost more than the command itself.
 import { basename, resolve } from "node:path";
 import { build } from "esbuild";
+import { directImports } from "./direct-imports.mjs";
 
 /** Libraries that most commands need not even parse. Each is a file beside the bundles. */
 const HEAVY = /^(execa|jsonrepair|picomatch|smol-toml|@secretlint\/.*|undici|\..*\/sdk\.ts)$/;
@@ -32,7 +32,7 @@ export async function bundle(outdir, entryPoints, { plugins = [], ...options } =
     outExtension: { ".js": ".mjs" },
     format: "esm",
     external: ["@mariozechner/*"],
-    plugins: [...plugins, pastTheEntry(), requireLate(heavy)],
+    plugins: [...plugins, directImports(resolve("adapter/index.ts")), requireLate(heavy)],
     banner: {
       js: 'const __filename=import.meta.url,require=process.getBuiltinModule("module").createRequire(__filename);',
     },
@@ -48,44 +48,8 @@ export async function bundle(outdir, entryPoints, { plugins = [], ...options } =
 }
 
 /**
- * Points each import of the adapter's entry at the module that has the name. Otherwise one name would run them all.
- * @returns {import("esbuild").Plugin}
- */
-function pastTheEntry() {
-  const namesIn = (list = "") =>
-    list
-      .split(",")
-      .map((name) => name.trim())
-      .filter((name) => /^\w+$/.test(name));
-  const exports = [
-    ...readFileSync("adapter/index.ts", "utf8").matchAll(/export \{([^}]*)\} from "(.*)"/g),
-  ];
-  const homes = new Map(
-    exports.flatMap(([, list, path = ""]) =>
-      namesIn(list).map((name) => [name, resolve("adapter", path)]),
-    ),
-  );
-  return {
-    name: "past-the-entry",
-    setup: ({ onLoad }) =>
-      onLoad({ filter: /\.ts$/ }, ({ path }) => ({
-        loader: "ts",
-        contents: readFileSync(path, "utf8").replace(
-          /(import|export) \{([^}]*)\} from "[./]*adapter\/index\.ts";/g,
-          (_, verb, list) =>
-            namesIn(list)
-              .map(
-                (name) =>
-                  `${verb} { ${name} } from ${JSON.stringify(homes.get(name) ?? resolve("adapter/index.ts"))};`,
-              )
-              .join(""),
-        ),
-      })),
-  };
-}
-
-/**
- * Loads Node's own modules and the heavy libraries by `require`, since an `import` would be hoisted to the start.
+ * Loads Node's own modules and the heavy libraries by `require`, since an `import` would be hoisted
+ * to the start of the bundle.
  * @param {Record<string, string>} heavy collects the libraries to build
  * @returns {import("esbuild").Plugin}
  */
