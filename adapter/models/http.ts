@@ -5,13 +5,14 @@ import { describeNetworkError, describeSilence, RequestFailure } from "./failure
 
 export interface HttpOptions {
   headers?: Record<string, string>;
-  /** Sent as JSON, by POST. */
+  /** A request with a body is a POST, and the body is sent as JSON. */
   body?: object;
   signal: AbortSignal | undefined;
-  /** The longest silences, where 0 is no limit. */
+  /** The longest wait for the reply to begin, or 0 for no limit. */
   firstByteMs: number;
+  /** The longest silence after that, or 0 for no limit. */
   idleMs: number;
-  /** The advisor takes the same route at any address. */
+  /** Uses undici even for plain HTTP to this machine. */
   toAdvisor?: boolean;
 }
 
@@ -22,7 +23,7 @@ interface HttpReply {
   pieces: AsyncIterable<string>;
 }
 
-interface Request {
+interface Outgoing {
   method: "GET" | "POST";
   headers: Record<string, string>;
   body: string | null;
@@ -30,8 +31,10 @@ interface Request {
 }
 
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
+/** An idle connection is dropped after this long, which is before a server would drop it. */
+const KEEP_ALIVE_MS = 2000;
 
-// Our own, since the global ones belong to the host, and send loopback through the proxy too.
+// The global connection pools belong to the host, and may send even loopback through a proxy.
 const dispatchers: { direct?: Dispatcher; proxied?: Dispatcher } = {};
 let agent: Agent | undefined;
 
@@ -41,36 +44,20 @@ export async function send(url: string, options: HttpOptions): Promise<HttpReply
   const { origin, protocol } = new URL(url);
   const explain = (error: unknown) =>
     signal?.aborted ? signal.reason : describeNetworkError(error, origin, options);
-  async function* decode(stream: AsyncIterable<Buffer>): AsyncGenerator<string> {
-    const decoder = new TextDecoder();
-    let bytes = 0;
-    try {
-      for await (const chunk of stream) {
-        bytes += chunk.length;
-        if (bytes > MAX_REPLY_BYTES)
-          throw new RequestFailure(
-            "broken_stream",
-            `${origin} sent over 64 MB. Check the base URL.`,
-          );
-        yield decoder.decode(chunk, { stream: true });
-      }
-    } catch (error) {
-      throw explain(error);
-    }
-  }
-  const headers = { ...(body && { "content-type": "application/json" }), ...options.headers };
-  const outgoing: Request = {
+  const outgoing: Outgoing = {
     method: body ? "POST" : "GET",
-    headers,
+    headers: { ...(body && { "content-type": "application/json" }), ...options.headers },
     body: body ? JSON.stringify(body) : null,
     signal,
   };
+  // A server on this machine needs neither TLS nor a proxy. Loading undici for it would cost three
+  // empty Node starts, of the five that docs/benchmarks.md allows a whole delegation.
+  const isPlainLoopback = protocol === "http:" && isLoopback(url);
+  const open = isPlainLoopback && !options.toAdvisor ? openWithNode : openWithUndici;
   try {
-    // A backend on this machine needs no TLS and no proxy, and undici would cost each job more than all else it does.
-    const open =
-      protocol === "http:" && isLoopback(url) && !options.toAdvisor ? openPlainly : openByUndici;
     const reply = await open(url, outgoing, options);
-    return { status: reply.statusCode ?? 0, headers: reply.headers, pieces: decode(reply.body) };
+    const pieces = decode(reply.body, origin, explain);
+    return { status: reply.statusCode ?? 0, headers: reply.headers, pieces };
   } catch (error) {
     throw explain(error);
   }
@@ -88,38 +75,55 @@ export function bearer(key: string | undefined): Record<string, string> {
   return key ? { authorization: `Bearer ${key}` } : {};
 }
 
-async function openByUndici(url: string, outgoing: Request, { firstByteMs, idleMs }: HttpOptions) {
+async function* decode(
+  stream: AsyncIterable<Buffer>,
+  origin: string,
+  explain: (error: unknown) => unknown,
+): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let bytes = 0;
+  try {
+    for await (const chunk of stream) {
+      bytes += chunk.length;
+      if (bytes > MAX_REPLY_BYTES) {
+        throw new RequestFailure("broken_stream", `${origin} sent over 64 MB. Check the base URL.`);
+      }
+      yield decoder.decode(chunk, { stream: true });
+    }
+  } catch (error) {
+    throw explain(error);
+  }
+}
+
+async function openWithUndici(url: string, outgoing: Outgoing, waits: HttpOptions) {
   const undici = await import("undici");
   const route = isLoopback(url) ? "direct" : "proxied";
   dispatchers[route] ??= route === "direct" ? new undici.Agent() : new undici.EnvHttpProxyAgent();
   return undici.request(url, {
     ...outgoing,
-    headersTimeout: firstByteMs,
-    bodyTimeout: idleMs,
+    headersTimeout: waits.firstByteMs,
+    bodyTimeout: waits.idleMs,
     dispatcher: dispatchers[route],
   });
 }
 
-async function openPlainly(
-  url: string,
-  { body, ...outgoing }: Request,
-  { firstByteMs, idleMs }: HttpOptions,
-) {
-  // An idle connection is dropped before a server would drop it.
-  agent ??= new Agent({ keepAlive: true, timeout: 2000 });
+async function openWithNode(url: string, { body, ...outgoing }: Outgoing, waits: HttpOptions) {
+  const { origin } = new URL(url);
+  agent ??= new Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });
+  const sent = request(url, { ...outgoing, agent });
   const reply = await new Promise<IncomingMessage>((resolve, reject) => {
     let arrived: IncomingMessage | undefined;
-    const sent = request(url, { ...outgoing, agent }, (incoming) => {
+    sent.on("error", reject);
+    sent.on("response", (incoming) => {
       arrived = incoming;
-      sent.setTimeout(idleMs);
+      sent.setTimeout(waits.idleMs);
       resolve(incoming);
     });
-    sent.setTimeout(firstByteMs).on("error", reject);
-    sent.on("timeout", () =>
-      (arrived ?? sent).destroy(
-        describeSilence(new URL(url).origin, arrived ? idleMs : firstByteMs),
-      ),
-    );
+    sent.on("timeout", () => {
+      if (arrived) arrived.destroy(describeSilence(origin, waits.idleMs));
+      else sent.destroy(describeSilence(origin, waits.firstByteMs));
+    });
+    sent.setTimeout(waits.firstByteMs);
     sent.end(body ?? undefined);
   });
   return { statusCode: reply.statusCode, headers: reply.headers, body: reply };
