@@ -10,26 +10,16 @@ export interface ApiKey {
   source: string;
 }
 
-/** Resolves the `apiKey` setting: `value`, else `env`, else `file`. A key that is not there is an error. */
-export async function resolveApiKey(setting: NonNullable<ConfigFile["apiKey"]>): Promise<ApiKey> {
+type KeySetting = NonNullable<ConfigFile["apiKey"]>;
+
+/** Resolves the `apiKey` setting from `value`, else `env`, else `file`, or throws. */
+export async function resolveApiKey(setting: KeySetting): Promise<ApiKey> {
   const { value, env, file, jsonPath } = setting;
-  const key =
-    toKey(value, "the config") ??
-    (env && keyFromEnvironment(env)) ??
-    (file && (await keyFromFile(file, jsonPath)));
-  if (key) return key;
-  const reasons = [
-    env && `${env} is not set`,
-    file && `${file} holds no key${jsonPath ? ` at ${jsonPath}` : ""}`,
-  ];
-  const reason =
-    reasons.filter(Boolean).join(", and ") || 'it has none of "value", "env" and "file"';
-  const hint =
-    env && env !== "FRONTIER_API_KEY" ? ' Under Codex, use FRONTIER_API_KEY or "file".' : "";
-  throw new FrontierError(
-    "bad_key",
-    `"apiKey" cannot be resolved: ${reason}. Supply the key, or remove the setting.${hint}`,
-  );
+  let key = toKey(value, "the config");
+  if (!key && env) key = keyFromEnvironment(env);
+  if (!key && file) key = await keyFromFile(file, jsonPath);
+  if (!key) throw new FrontierError("bad_key", explainMissingKey(setting));
+  return key;
 }
 
 /** The key in a variable, if it is set. */
@@ -56,8 +46,18 @@ async function keyFromFile(
   const text = unlessMissing(() => decodeText(readFileSync(path)));
   if (text === undefined || !jsonPath) return toKey(text, path);
   const { parse } = await import("jsonc-parser");
-  return toKey(
-    jsonPath.split(".").reduce((node, name) => node?.[name], parse(text)),
-    path,
-  );
+  let node = parse(text);
+  for (const name of jsonPath.split(".")) node = node?.[name];
+  return toKey(node, path);
+}
+
+function explainMissingKey({ env, file, jsonPath }: KeySetting): string {
+  const reasons: string[] = [];
+  if (env) reasons.push(`${env} is not set`);
+  if (file) reasons.push(jsonPath ? `${file} holds no key at ${jsonPath}` : `${file} holds no key`);
+  const reason = reasons.join(", and ") || 'it has none of "value", "env" and "file"';
+  const message = `"apiKey" cannot be resolved: ${reason}. Supply the key, or remove the setting.`;
+  // Codex passes its MCP servers only the variables that they have declared.
+  const isHiddenByCodex = env && env !== "FRONTIER_API_KEY";
+  return isHiddenByCodex ? `${message} Under Codex, use FRONTIER_API_KEY or "file".` : message;
 }

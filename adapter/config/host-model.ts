@@ -2,12 +2,18 @@ import { isCloudModel, isLocalModel, serverOf } from "../base/address.ts";
 import type { HostModel } from "../base/host.ts";
 import type { Config } from "./load.ts";
 
-/** Whether the host's model is local. The user's `local` speaks for their server; a workspace's could lift `maxShare`. */
+/**
+ * Whether the host's model is local. Only the user's own `local` setting counts, and only for the
+ * server that it describes, since a workspace could otherwise use it to lift `maxShare`.
+ */
 export function isLocalHostModel(
   { baseUrl, id }: HostModel,
-  { userBackend: own }: Partial<Config>,
+  { userBackend }: Partial<Config>,
 ): boolean {
-  const onBackend =
-    own?.baseUrl && URL.canParse(baseUrl) && serverOf(own.baseUrl) === serverOf(baseUrl);
-  return !isCloudModel(id) && ((onBackend ? own.local : undefined) ?? isLocalModel(baseUrl, id));
+  if (isCloudModel(id)) return false;
+  const userUrl = userBackend?.baseUrl;
+  const isOnUserBackend =
+    userUrl && URL.canParse(baseUrl) && serverOf(userUrl) === serverOf(baseUrl);
+  const configured = isOnUserBackend ? userBackend.local : undefined;
+  return configured ?? isLocalModel(baseUrl, id);
 }
