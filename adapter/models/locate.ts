@@ -9,7 +9,7 @@ import { ollamaAddress } from "./ollama.ts";
 import { readOmlxSettings } from "./omlx.ts";
 import { type Catalogue, identify, type Server, type ServerKind } from "./server.ts";
 
-/** The last catalogue of each server that has no fingerprint, which takes three requests to tell. */
+/** The last catalogue of each server with no fingerprint, which takes three requests to tell. */
 const plainServers = new Map<string, string>();
 
 /**

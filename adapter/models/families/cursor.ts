@@ -34,7 +34,7 @@ export class Cursor {
     return match;
   }
 
-  /** Moves past a string whose opening quote was just taken, and gives its text with any escapes. */
+  /** Moves past a string whose opening quote was just taken, and gives its text with escapes. */
   takeQuoted(quote: string): string {
     const start = this.at;
     while (!this.text.startsWith(quote, this.at)) {

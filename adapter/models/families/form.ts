@@ -18,7 +18,7 @@ export interface Context {
 
 /** One way of writing a call. */
 export interface CallForm {
-  /** How it begins, as a sticky pattern. Where that holds the tool's name, it is the first group. */
+  /** How it begins, as a sticky pattern. If that holds the tool's name, it is the first group. */
   start: RegExp;
   /** Where it may begin. Every form may also begin after a marker. */
   place: "anywhere" | "line" | "after-marker";

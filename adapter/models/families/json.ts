@@ -12,7 +12,7 @@ const FIRST_KEY = `(?:\\[\\s*)?\\{\\s*["'](?:${CALL_KEYS.join("|")})["']\\s*:`;
 // OpenAI's shape is the deepest: a message, its list, an entry and the entry's function.
 const MAX_WRAPPERS = 4;
 
-/** `{"name": …, "arguments": …}`: alone, in a list, in OpenAI's wrappers, or in a tag of any name. */
+/** `{"name": …, "arguments": …}`: alone, in a list, in OpenAI's wrappers, or in any tag. */
 export const JSON_CALL: CallForm = {
   start: new RegExp(`(?:<\\w+>\\s*)?(?=${FIRST_KEY})`, "y"),
   place: "anywhere",

@@ -21,7 +21,7 @@ const ANY_MARKUP = anyOf([ANY_TAG, ...STRAY_TOKENS]);
 export function splitThinking(text: string): Split {
   const reply = text.trim();
   if (reply.search(ANY_MARKUP) === -1) return { text: reply, thinking: "" };
-  // The answer is scanned by itself, so that a fence or call left open in the thinking hides nothing.
+  // The answer is scanned alone, so that a fence or call left open in the thinking hides nothing.
   const first = splitOpening(reply);
   const rest = splitAnswer(first.text);
   return { text: rest.text.trim(), thinking: `${first.thinking}\n${rest.thinking}`.trim() };
