@@ -73,7 +73,7 @@ export async function callTool(
     const notice = dropInventedArguments(name, args);
     const checked = args as ConsultArguments & DelegateArguments & JobArguments;
     const result = await CALLS[name](checked, host, options);
-    const report = result.report && { ...result.report, body: notice + result.report.body };
+    const report = result.report && toPlainReport(result.report, notice);
     return { ...result, text: toPlainText(notice + result.text), report };
   } catch (error) {
     if (!(error instanceof FrontierError)) throw error;
@@ -84,7 +84,8 @@ export async function callTool(
 /** A job as a tool returns it, with a long answer cut. */
 export function toToolResult(job: Job): ToolResult {
   const report = describeJob(job, ANSWER_TOKENS);
-  return { text: toPlainText(join(report)), report, outcome: toOutcome(job), job };
+  const text = toPlainText(join(report));
+  return { text, report: toPlainReport(report), outcome: toOutcome(job), job };
 }
 
 async function callAdvisor(
@@ -135,6 +136,11 @@ function toWait({ onUpdate, waitMs }: CallOptions): Pick<DelegateRequest, "waitM
 
 function join({ body, facts }: Report): string {
   return `${body}\n\n[${facts}]`.trimStart();
+}
+
+/** A host may store a report or pass it on, so it must be as free of terminal codes as the text. */
+function toPlainReport({ body, facts }: Report, notice = ""): Report {
+  return { body: toPlainText(notice + body), facts: toPlainText(facts) };
 }
 
 /** Rejects a call that lacks an argument, or has one of the wrong type. */
