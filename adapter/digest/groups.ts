@@ -1,7 +1,8 @@
-// Follows Drain (He, Zhu, Zheng and Lyu, ICWS 2017): mask the values, group by what is left, and let a word that keeps
-// changing become a wildcard. Drain forgets the values. We count them, so that a 500 among 200s stays in sight.
+// Follows Drain (He, Zhu, Zheng and Lyu, ICWS 2017): mask the values, group by what is left, and
+// let a word that keeps changing become a wildcard. Drain forgets the values. We count them, so
+// that a 500 among 200s stays in sight.
 import { makeShaper, type Shape, VALUE_FIELDS } from "./shape.ts";
-import { count, findStandouts, makeTally, type Slot, type Tally } from "./standouts.ts";
+import { countLine, findStandouts, makeTally, type Slot, type Tally } from "./standouts.ts";
 
 interface Group extends Tally {
   isError: boolean;
@@ -10,15 +11,25 @@ interface Group extends Tally {
   pending: string | undefined;
 }
 
-/** The lines to show by number, each with a note on what it stands for, or "". One with neither is shown on its own. */
+/**
+ * The lines to show, by number. A note says which other lines one stands for, and is empty if it
+ * stands only for itself. With `undefined`, the line is shown without the rest of its stack trace.
+ */
 export type Selection = Map<number, string | undefined>;
 
+/** A group or a value with no more lines than this has all of them shown. */
 const RARE = 3;
+/**
+ * The same holds up to this many lines for an error, and for a value that is scarce in its group.
+ */
 const SCARCE = 20;
 const LISTED_ERRORS = 100;
+/** How many lines are shown on each side of a line of interest. */
 const NEIGHBOURS = 2;
 const SLOT_VALUES = 24;
+/** A word becomes a wildcard once this many groups differ in that word alone. */
 const WILDCARD_AFTER = 48;
+/** The limit on memory, in units of about one entry of a map. */
 const MAX_ENTRIES = 600_000;
 
 const ERROR =
@@ -34,7 +45,7 @@ export class Grouper {
   readonly #shapeOf = makeShaper();
   readonly #shapeOfFirst = makeShaper();
   readonly #groups = new Map<number, Group>();
-  /** For a shape less one word: how many groups differ in that word alone. */
+  /** How many groups differ in one word alone, by the hash of their shape without that word. */
   readonly #siblings = new Map<number, number>();
   #entries = 0;
 
@@ -46,73 +57,47 @@ export class Grouper {
   add(line: string, number: number): void {
     const shape = this.#shapeOf(line);
     const known = this.#groups.get(shape.hash);
-    // Of a passed test, only a long time taken can stand out.
+    // Passed tests all count as one line, in which only a long time taken can stand out.
     if (!known && PASSED.test(line) && !NOT_ONLY_PASSED.test(line)) {
-      this.add(`\0${TOOK.exec(line.slice(-20))?.[0] ?? ""}`, number);
+      const timeTaken = TOOK.exec(line.slice(-20))?.[0] ?? "";
+      this.add(`\0${timeTaken}`, number);
       return;
     }
     const group = known ?? this.#place(line, shape);
-    count(group, number, group.isError ? LISTED_ERRORS : RARE);
+    countLine(group, number, group.isError ? LISTED_ERRORS : RARE);
     // A slice of a string keeps the whole chunk that it came from alive; a clone does not.
     if (group.count === 1) group.pending = shape.valueCount ? structuredClone(line) : undefined;
     else this.#countValues(group, line, shape, number);
   }
 
-  /** A sample of each group and of each value that stands out; rare lines and errors with their neighbours. */
+  /**
+   * Chooses a sample of each group and of each value that stands out. Rare lines and errors come
+   * with their neighbours.
+   */
   select(): Selection {
     const selection: Selection = new Map();
-    const show = (number: number, neighbours: number) => {
-      for (let at = number - neighbours; at <= number + neighbours; at++)
-        selection.set(at, selection.get(at) ?? "");
-    };
-    const note = (tally: Tally, text: string, number = tally.lines[0] as number) => {
-      const before = selection.get(number);
-      const range = `lines ${tally.lines[0]}-${tally.last}`;
-      selection.set(number, `${before ? `${before}; ` : ""}×${tally.count} ${text}, ${range}`);
-    };
-    for (const group of this.#groups.values()) {
-      const { count, lines, last, isError, slots } = group;
-      if (count <= (isError ? SCARCE : RARE)) {
-        for (const number of lines) show(number, NEIGHBOURS);
-        continue;
-      }
-      const standouts = slots.flatMap((slot) => findStandouts(slot, count));
-      // The group's count must not stand under a line that is itself the exception.
-      const odd = standouts.flatMap((tally) =>
-        tally.count * 4 < count ? [...tally.lines, tally.last] : [],
-      );
-      note(
-        group,
-        "like this",
-        [...lines, last].find((at) => !odd.includes(at)),
-      );
-      if (isError) show(lines[0] as number, NEIGHBOURS);
-      // Errors that name different things are each a finding.
-      if (count === lines.length && slots.some(({ values }) => values.size > 1))
-        for (const at of lines) selection.set(at, selection.get(at));
-      for (const tally of standouts) {
-        const isScarce = tally.count * 50 < count;
-        if (tally.count <= RARE || (isScarce && tally.count === tally.lines.length))
-          for (const number of tally.lines) show(number, isScarce ? NEIGHBOURS : 0);
-        if (tally.count > RARE) note(tally, `with ${tally.label}`);
-      }
-    }
+    for (const group of this.#groups.values()) selectFromGroup(selection, group);
     return selection;
   }
 
   /** The group for a shape that has none of its own: a wildcard's, or a new one. */
   #place(line: string, shape: Shape): Group {
     const isError = ERROR.test(line);
-    const words = shape.words.subarray(0, isError || shape.wordCount < 3 ? 0 : shape.wordCount);
+    // Every word of an error or of a very short line matters, so none may become a wildcard.
+    const keepsEveryWord = isError || shape.wordCount < 3;
+    const words = shape.words.subarray(0, keepsEveryWord ? 0 : shape.wordCount);
     for (const word of words) {
       const rest = (shape.hash - word) | 0;
-      if ((this.#siblings.get(rest) ?? 0) >= WILDCARD_AFTER) return this.#open(~rest, false);
+      const siblings = this.#siblings.get(rest) ?? 0;
+      // The key is inverted to keep it apart from the shape of a line that lacks this word.
+      if (siblings >= WILDCARD_AFTER) return this.#open(~rest, false);
     }
     for (const word of words) {
       const rest = (shape.hash - word) | 0;
-      this.#siblings.set(rest, (this.#siblings.get(rest) ?? 0) + 1);
+      const siblings = this.#siblings.get(rest) ?? 0;
+      this.#siblings.set(rest, siblings + 1);
     }
-    this.#entries += words.length + (line.length >> 6);
+    this.#entries += words.length + Math.floor(line.length / 64);
     return this.#open(shape.hash, isError);
   }
 
@@ -131,28 +116,83 @@ export class Grouper {
     group.pending = undefined;
     if (first) this.#countValues(group, first, this.#shapeOfFirst(first), group.lines[0] as number);
     for (let index = 0; index < valueCount; index++) {
-      const at = index * VALUE_FIELDS;
-      const [value, size] = [values[at] as number, values[at + 1] as number];
+      const offset = index * VALUE_FIELDS;
+      const hash = values[offset] as number;
+      const size = values[offset + 1] as number;
       group.slots[index] ??= {
         values: new Map(),
         others: makeTally("other values"),
         sizes: new Map(),
       };
       const slot = group.slots[index] as Slot;
-      let tally = slot.values.get(value);
-      if (!tally && slot.values.size < SLOT_VALUES) {
-        tally = makeTally(structuredClone(line.slice(values[at + 2], values[at + 3]).slice(0, 40)));
-        slot.values.set(value, tally);
+      let ofValue = slot.values.get(hash);
+      if (!ofValue && slot.values.size < SLOT_VALUES) {
+        const text = line.slice(values[offset + 2], values[offset + 3]);
+        ofValue = makeTally(structuredClone(text.slice(0, 40)));
+        slot.values.set(hash, ofValue);
+        // The first value also pays for the slot.
         this.#entries += slot.values.size === 1 ? 6 : 2;
       }
-      count(tally ?? slot.others, number, SCARCE);
+      countLine(ofValue ?? slot.others, number, SCARCE);
       let ofSize = slot.sizes.get(size);
       if (!ofSize) {
         ofSize = makeTally("a number of this size");
         slot.sizes.set(size, ofSize);
-        this.#entries++;
+        this.#entries += 1;
       }
-      count(ofSize, number, RARE);
+      countLine(ofSize, number, RARE);
     }
   }
+}
+
+function selectFromGroup(selection: Selection, group: Group): void {
+  const { count, lines, last, isError, slots } = group;
+  if (count <= (isError ? SCARCE : RARE)) {
+    for (const number of lines) show(selection, number, NEIGHBOURS);
+    return;
+  }
+  const standouts = slots.flatMap((slot) => findStandouts(slot, count));
+  // The group's count must not stand under a line that is itself the exception.
+  const exceptions = standouts
+    .filter((tally) => tally.count * 4 < count)
+    .flatMap((tally) => [...tally.lines, tally.last]);
+  const typical = [...lines, last].find((number) => !exceptions.includes(number));
+  addNote(selection, group, "like this", typical);
+  if (isError) show(selection, lines[0] as number, NEIGHBOURS);
+  // Errors that name different things are each a finding.
+  if (knowsEveryLine(group) && slots.some(({ values }) => values.size > 1)) {
+    for (const number of lines) {
+      if (!selection.has(number)) selection.set(number, undefined);
+    }
+  }
+  for (const tally of standouts) {
+    const isRare = tally.count <= RARE;
+    const isScarce = tally.count * 50 < count;
+    if (isRare || (isScarce && knowsEveryLine(tally))) {
+      for (const number of tally.lines) show(selection, number, isScarce ? NEIGHBOURS : 0);
+    }
+    if (!isRare) addNote(selection, tally, `with ${tally.label}`);
+  }
+}
+
+function knowsEveryLine({ count, lines }: Tally): boolean {
+  return count === lines.length;
+}
+
+function show(selection: Selection, number: number, neighbours: number): void {
+  for (let at = number - neighbours; at <= number + neighbours; at++) {
+    selection.set(at, selection.get(at) ?? "");
+  }
+}
+
+/** Makes a line stand for all those of a tally. Unless one is named, it is the tally's first. */
+function addNote(
+  selection: Selection,
+  { count, lines, last }: Tally,
+  text: string,
+  number = lines[0] as number,
+): void {
+  const note = `×${count} ${text}, lines ${lines[0]}-${last}`;
+  const earlier = selection.get(number);
+  selection.set(number, earlier ? `${earlier}; ${note}` : note);
 }

@@ -1,6 +1,9 @@
 import { estimateTokens } from "./tokens.ts";
 
-/** A line of a file, with its true number. In a folded log, `note` says which other lines it stands for. */
+/**
+ * A line of a file, with its true number. In a folded log, `note` says which other lines it stands
+ * for.
+ */
 export interface Row {
   name: string;
   number: number;
@@ -8,9 +11,13 @@ export interface Row {
   note?: string;
 }
 
-/** A row as the model sees it, under its file's header where it does not follow a row of that file. */
+/**
+ * A row as the model sees it, under its file's header where it does not follow a row of that file.
+ */
 export function renderRow({ name, number, text, note }: Row, previous?: Row): string {
-  return `${name === previous?.name ? "" : `==> ${name} <==\n`}${number}: ${text}${note ? `\n[${note}]` : ""}`;
+  const header = name === previous?.name ? "" : `==> ${name} <==\n`;
+  const footer = note ? `\n[${note}]` : "";
+  return `${header}${number}: ${text}${footer}`;
 }
 
 /** What `renderRow` costs, with its line break. */

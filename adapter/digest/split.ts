@@ -4,39 +4,59 @@ import { fittingLength } from "./tokens.ts";
 /** A row, or some of a long one, with its place among all rows. */
 export type Piece = Row & { index: number };
 
-/** Takes from the top of `stack` as many rows as fit in `room`, ending at the best boundary in the last third. */
-export function cutPart(stack: Piece[], room: number): { rows: Piece[]; tokens: number } {
-  let [count, tokens] = [0, 0];
-  let best = { count, tokens, rank: 0 };
-  for (
-    let row = stack.at(-1), before: Piece | undefined;
-    row;
-    before = row, row = stack.at(-1 - count)
-  ) {
-    tokens += rowTokens(row, before);
+interface Part {
+  rows: Piece[];
+  tokens: number;
+}
+
+/** How good a place to end a part lies between two rows. Higher is better. */
+const RANKS = { tooEarly: 0, insideBlock: 1, endOfBlock: 2, gapOrParagraph: 3, endOfFile: 4 };
+
+/**
+ * Takes from the top of `stack` as many rows as fit in `room`, ending at the best boundary in the
+ * last third.
+ */
+export function cutPart(stack: Piece[], room: number): Part {
+  let best = { count: 0, tokens: 0, rank: RANKS.tooEarly };
+  let tokens = 0;
+  for (let count = 1; count <= stack.length; count++) {
+    const index = stack.length - count;
+    const row = stack[index] as Piece;
+    const previous = stack[index + 1];
+    const next = stack[index - 1];
+    tokens += rowTokens(row, previous);
     if (tokens > room) break;
-    const next = stack.at(-1 - ++count);
-    const rank = next && tokens * 3 < room * 2 ? 0 : rankBoundary(row, next);
+    const isTooEarly = next !== undefined && tokens * 3 < room * 2;
+    const rank = isTooEarly ? RANKS.tooEarly : rankBoundary(row, next);
     if (rank >= best.rank) best = { count, tokens, rank };
   }
-  if (best.count) return { rows: stack.splice(-best.count).reverse(), tokens: best.tokens };
-  // One line is larger than a part. Its pieces all carry its number, and they meet at a space where there is one.
+  if (best.count === 0) return cutLongRow(stack, room);
+  return { rows: stack.splice(-best.count).reverse(), tokens: best.tokens };
+}
+
+/**
+ * Takes the start of a row that is larger than a part, and puts the rest back. The pieces all carry
+ * the row's number, and they meet at a space, a comma or a semicolon where one is near.
+ */
+function cutLongRow(stack: Piece[], room: number): Part {
   const { note, ...row } = stack.pop() as Piece;
-  const fitting = row.text.slice(
-    0,
-    fittingLength(row.text, room - rowTokens({ ...row, text: "" }) - 2),
-  );
-  const length = Math.max(fitting.search(/[\s,;][^\s,;]{0,80}$/) + 1 || fitting.length, 2);
+  const roomForText = room - rowTokens({ ...row, text: "" }) - 2;
+  const fitting = row.text.slice(0, fittingLength(row.text, roomForText));
+  const lastBreak = fitting.search(/[\s,;][^\s,;]{0,80}$/);
+  // However small the room is, each piece takes something.
+  const length = Math.max(lastBreak >= 0 ? lastBreak + 1 : fitting.length, 2);
   const piece = { ...row, text: row.text.slice(0, length) };
-  if (length < row.text.length)
-    stack.push({ ...row, text: row.text.slice(length), ...(note && { note }) });
+  const rest = row.text.slice(length);
+  if (rest) stack.push({ ...row, text: rest, ...(note && { note }) });
   return { rows: [piece], tokens: rowTokens(piece) };
 }
 
-/** The end of a file beats a gap or a paragraph, which beats the end of an indented block or a stack trace. */
+/** A block is a line and the indented lines under it, as in code or a stack trace. */
 function rankBoundary(row: Row, next: Row | undefined): number {
-  if (next?.name !== row.name) return 4;
+  if (next?.name !== row.name) return RANKS.endOfFile;
+  const isBlank = !row.text.trim();
   const startsBlock = /^[^\s})\]]/.test(next.text);
-  if (next.number > row.number + 1 || (startsBlock && !row.text.trim())) return 3;
-  return startsBlock || !row.text.trim() ? 2 : 1;
+  const skipsLines = next.number > row.number + 1;
+  if (skipsLines || (isBlank && startsBlock)) return RANKS.gapOrParagraph;
+  return isBlank || startsBlock ? RANKS.endOfBlock : RANKS.insideBlock;
 }

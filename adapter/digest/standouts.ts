@@ -1,44 +1,70 @@
-/** Some lines of a log. */
+/** A count of the lines of a log that have something in common, which `label` names. */
 export interface Tally {
   count: number;
-  /** The numbers of the first few. */
+  /** The numbers of the first few lines. */
   lines: number[];
   last: number;
   label: string;
 }
 
-/** What one position of a group has held: its first few values, the rest together, and their sizes. */
+/** The values that a group's lines have held at one position. */
 export interface Slot {
+  /** The lines that held each of the first few distinct values. */
   values: Map<number, Tally>;
+  /** The lines that held any further value. */
   others: Tally;
+  /** The lines that held a value of each size. A size rises by four when a value doubles. */
   sizes: Map<number, Tally>;
 }
 
-/** Of a status or a code, every value. Of one spread evenly, the scarce. Of a measure or an id, only odd sizes. */
+/** The values of a slot that deserve to be shown, in a group of `total` lines. */
 export function findStandouts({ values, others, sizes }: Slot, total: number): Tally[] {
-  const tallies = [...values.values(), others].filter(({ count }) => count);
+  const tallies = [...values.values(), others].filter(({ count }) => count > 0);
   if (tallies.length === 1) return [];
-  const most = Math.max(...[...values.values()].map(({ count }) => count));
-  const share = total / tallies.length;
+  const topCount = Math.max(...[...values.values()].map(({ count }) => count));
+  const averageCount = total / tallies.length;
   const oddSizes = findOddSizes(sizes, total);
-  if (others.count * 10 > total && most * 2 < total) return oddSizes;
-  if (tallies.length > 5 && most <= 2 * share)
-    return [...tallies.filter(({ count }) => count * 4 < share), ...oddSizes];
-  return others.count ? [...tallies, ...oddSizes] : tallies;
+
+  // A measure or an id is different on most lines, so only an unusual size says anything.
+  const keepsChanging = others.count * 10 > total && topCount * 2 < total;
+  if (keepsChanging) return oddSizes;
+
+  // Where many values are about equally common, as workers' numbers are, only a scarce one matters.
+  const isSpreadEvenly = tallies.length > 5 && topCount <= 2 * averageCount;
+  if (isSpreadEvenly) {
+    const scarce = tallies.filter(({ count }) => count * 4 < averageCount);
+    return [...scarce, ...oddSizes];
+  }
+
+  // What remains is like a status code, and each of its values is worth showing.
+  return others.count > 0 ? [...tallies, ...oddSizes] : tallies;
 }
 
-/** The sizes that lie apart from the run around the median. Downwards it has wider gaps, as a counter starts small. */
+/**
+ * The sizes outside the usual range. That range starts at the median, and grows over each size that
+ * lies close to it. It crosses wider gaps downwards, because a counter starts small.
+ */
 function findOddSizes(sizes: Slot["sizes"], total: number): Tally[] {
-  const sorted = [...sizes].sort(([one], [other]) => one - other);
-  let [low, high, seen] = [0, 0, 0];
-  for (const [size, { count }] of sorted) {
+  const ascending = [...sizes].sort(([one], [other]) => one - other);
+  let low = 0;
+  let high = 0;
+  let linesBelow = 0;
+  for (const [size, { count }] of ascending) {
     const isRare = count === 1 || count * 100 < total;
-    if (seen * 2 < total) low = high = size;
-    else if (size - high <= 4 && !isRare) high = size;
-    seen += count;
+    const isUpToMedian = linesBelow * 2 < total;
+    if (isUpToMedian) {
+      low = size;
+      high = size;
+    } else if (size - high <= 4 && !isRare) {
+      high = size;
+    }
+    linesBelow += count;
   }
-  for (const [size] of sorted.toReversed()) if (size < low && low - size <= 6) low = size;
-  return sorted.flatMap(([size, tally]) => (size < low || size > high + 2 ? tally : []));
+  for (const [size] of ascending.toReversed()) {
+    if (size < low && low - size <= 6) low = size;
+  }
+  const odd = ascending.filter(([size]) => size < low || size > high + 2);
+  return odd.map(([, tally]) => tally);
 }
 
 /** A tally of no lines yet. */
@@ -47,7 +73,8 @@ export function makeTally(label: string): Tally {
 }
 
 /** Adds a line to a tally, which remembers the numbers of the first `kept`. */
-export function count(tally: Tally, number: number, kept: number): void {
-  if (++tally.count <= kept) tally.lines.push(number);
+export function countLine(tally: Tally, number: number, kept: number): void {
+  tally.count += 1;
+  if (tally.count <= kept) tally.lines.push(number);
   tally.last = number;
 }
