@@ -9,20 +9,18 @@ export function describeVerification({
   problems,
   warnings,
 }: Verification): string {
-  const signed = record && [
-    `Task: ${record.task.id}`,
-    `Reason: ${record.reason}`,
-    `Signed by: ${record.sig.by}`,
-  ];
-  const lines = [
-    `Level: ${level} (the record's form)`,
-    `Outcome: ${outcome} (the work)`,
-    ...(signed ?? []),
-    ...(level === "L2"
-      ? [`Independence: ${record?.verifier?.independence} (as the signer states it)`]
-      : []),
-    ...problems.map((problem) => `Problem: ${problem}`),
-    ...warnings.map((warning) => `Warning: ${warning}`),
-  ];
+  const lines = [`Level: ${level} (the record's form)`, `Outcome: ${outcome} (the work)`];
+  if (record) {
+    lines.push(
+      `Task: ${record.task.id}`,
+      `Reason: ${record.reason}`,
+      `Signed by: ${record.sig.by}`,
+    );
+  }
+  if (level === "L2") {
+    lines.push(`Independence: ${record?.verifier?.independence} (as the signer states it)`);
+  }
+  for (const problem of problems) lines.push(`Problem: ${problem}`);
+  for (const warning of warnings) lines.push(`Warning: ${warning}`);
   return lines.map(printableLine).join("\n");
 }

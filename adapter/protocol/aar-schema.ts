@@ -5,7 +5,7 @@ const oneOf = <T extends string>(...values: T[]) =>
 const Text = Type.String({ pattern: "\\S" });
 const Did = Type.String({ pattern: "^did:[a-z0-9]+:\\S+$" });
 
-const Check = Type.Object({
+const Observation = Type.Object({
   source: Text,
   query: Text,
   observed_at: Text,
@@ -33,7 +33,7 @@ export const LEVEL_SCHEMAS = {
   }),
   L1: Type.Object({
     ground_truth: oneOf("confirmed", "contradicted", "unchecked"),
-    checks: Type.Optional(Type.Array(Check)),
+    checks: Type.Optional(Type.Array(Observation)),
   }),
   L2: Type.Object({
     verifier: Type.Object({

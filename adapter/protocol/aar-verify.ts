@@ -8,16 +8,25 @@ import { parseTimestamp } from "./timestamp.ts";
 export interface Verification {
   /** Grades the record's form, never the work. */
   level: "FAIL" | "L0" | "L1" | "L2";
-  /** What the signer found. Only `verified` is success; a record that fails says nothing, which is `unknown`. */
+  /**
+   * What the signer found. Only `verified` is success; a record that fails says nothing, which is
+   * `unknown`.
+   */
   outcome: "verified" | "not_verified" | "unchecked" | "unclear" | "unknown";
   /** Why the level is no higher. */
   problems: string[];
   warnings: string[];
-  /** Only what the signature covers, and the signature. Fields above `level` may be ill-formed. Absent on `FAIL`. */
+  /**
+   * Only what the signature covers, and the signature. Fields above `level` may be ill-formed.
+   * Absent on `FAIL`.
+   */
   record?: Receipt;
 }
 
-/** Grades a parsed record against a DID document, offline. Parse with `parseStrictJson`, which refuses duplicate keys. */
+/**
+ * Grades a parsed record against a DID document, offline. Parse with `parseStrictJson`, which
+ * refuses duplicate keys.
+ */
 export function verifyReceipt(input: unknown, didDocument: unknown): Verification {
   const malformed =
     findViolation(LEVEL_SCHEMAS.L0, input) ??
@@ -25,7 +34,9 @@ export function verifyReceipt(input: unknown, didDocument: unknown): Verificatio
   if (malformed) return failVerification([malformed]);
   const { alg, by, value, ...extras } = (input as Receipt).sig;
   const dropped = Object.keys(extras).map((name) => `/sig/${name}`);
-  const bytes = canonicalBytes(input, (path) => path !== "/sig" && dropped.push(path));
+  const bytes = canonicalBytes(input, (path) => {
+    if (path !== "/sig") dropped.push(path);
+  });
   const record: Receipt = { ...JSON.parse(bytes.toString()), sig: { alg, by, value } };
   const broken =
     findBadSignature(bytes, record.sig, didDocument as DidDocument) ?? findBadTime(record.issued);
@@ -35,19 +46,13 @@ export function verifyReceipt(input: unknown, didDocument: unknown): Verificatio
   const selfChecked =
     record.verifier?.id === record.subject ? "The subject is its own verifier." : undefined;
   const problem = belowL1 ?? findViolation(LEVEL_SCHEMAS.L2, record) ?? selfChecked;
-  const isRelated = (did: unknown) =>
-    did === by || (typeof did === "string" && did.startsWith(`${by}:`));
-  const warnings = [
-    dropped.length > 0 && `Not signed, so left out: ${dropped.join(", ")}.`,
-    by === record.subject && "The subject signed its own record.",
-    ![record.principal, record.verifier?.id].some(isRelated) &&
-      "The signer is neither the principal nor the verifier.",
-  ];
+  let level: Verification["level"] = "L2";
+  if (problem) level = belowL1 ? "L0" : "L1";
   return {
-    level: belowL1 ? "L0" : problem ? "L1" : "L2",
+    level,
     outcome: outcomeOf(record, !belowL1),
     problems: problem ? [problem] : [],
-    warnings: warnings.filter((warning) => warning !== false),
+    warnings: findWarnings(record, dropped),
     record,
   };
 }
@@ -57,14 +62,25 @@ export function failVerification(problems: string[]): Verification {
   return { level: "FAIL", outcome: "unknown", problems, warnings: [] };
 }
 
+function findWarnings({ sig, subject, principal, verifier }: Receipt, dropped: string[]): string[] {
+  const isSignerOrUnderIt = (did: unknown) =>
+    did === sig.by || (typeof did === "string" && did.startsWith(`${sig.by}:`));
+  const warnings: string[] = [];
+  if (dropped.length > 0) warnings.push(`Not signed, so left out: ${dropped.join(", ")}.`);
+  if (sig.by === subject) warnings.push("The subject signed its own record.");
+  if (!isSignerOrUnderIt(principal) && !isSignerOrUnderIt(verifier?.id)) {
+    warnings.push("The signer is neither the principal nor the verifier.");
+  }
+  return warnings;
+}
+
 /** The first way in which a value breaks a schema, as a sentence. */
 function findViolation(schema: TSchema, value: unknown, name = "record"): string | undefined {
   const error = Errors(schema, value).First();
-  const choices = error?.schema.anyOf?.flatMap((choice: TSchema) => choice.const ?? []).join(", ");
-  return (
-    error &&
-    `The ${name} is wrong at ${error.path || "/"}: ${choices ? `Expected ${choices}` : error.message}.`
-  );
+  if (!error) return undefined;
+  const choices = error.schema.anyOf?.flatMap((choice: TSchema) => choice.const ?? []).join(", ");
+  const expected = choices ? `Expected ${choices}` : error.message;
+  return `The ${name} is wrong at ${error.path || "/"}: ${expected}.`;
 }
 
 function findBadSignature(
@@ -72,20 +88,17 @@ function findBadSignature(
   sig: Receipt["sig"],
   document: DidDocument,
 ): string | undefined {
-  if (document.id !== sig.by)
+  if (document.id !== sig.by) {
     return `The record is signed by ${sig.by}, but the DID document is for ${document.id}.`;
+  }
   const asserting = document.assertionMethod.map((method) =>
     typeof method === "string" ? method : method.id,
   );
+  const signature = Buffer.from(sig.value, "base64url");
   const matches = document.verificationMethod.some(({ id, controller, publicKeyJwk: key }) => {
     if (controller !== sig.by || !asserting.includes(id) || key?.crv !== "Ed25519") return false;
     try {
-      return verify(
-        null,
-        bytes,
-        createPublicKey({ key, format: "jwk" }),
-        Buffer.from(sig.value, "base64url"),
-      );
+      return verify(null, bytes, createPublicKey({ key, format: "jwk" }), signature);
     } catch {
       return false; // A malformed key must not hide the keys after it.
     }
@@ -94,15 +107,15 @@ function findBadSignature(
 }
 
 function findBadChecks({ ground_truth, checks = [] }: Receipt): string | undefined {
-  if (ground_truth !== "unchecked" && checks.length === 0)
+  if (ground_truth !== "unchecked" && checks.length === 0) {
     return `The record says ${ground_truth} but has no checks.`;
+  }
   return checks.map((check) => findBadTime(check.observed_at)).find(Boolean);
 }
 
 function findBadTime(text: string): string | undefined {
-  return parseTimestamp(text) === undefined
-    ? `${JSON.stringify(text)} is not an RFC 3339 time.`
-    : undefined;
+  if (parseTimestamp(text) !== undefined) return undefined;
+  return `${JSON.stringify(text)} is not an RFC 3339 time.`;
 }
 
 function outcomeOf(

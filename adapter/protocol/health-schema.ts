@@ -7,7 +7,7 @@ const oneOf = <T extends string>(values: readonly T[]) =>
 const Text = Type.String({ pattern: "\\S" });
 const Timestamp = Type.String({ pattern: TIMESTAMP_GRAMMAR.source });
 
-const Check = Type.Object({
+const HealthCheckSchema = Type.Object({
   id: Text,
   status: oneOf(CHECK_STATUSES),
   critical: Type.Optional(Type.Boolean({ default: true })),
@@ -21,10 +21,13 @@ const Check = Type.Object({
 
 const Layer = Type.Object({
   purpose: Type.Optional(Type.String()),
-  checks: Type.Array(Check, { minItems: 1 }),
+  checks: Type.Array(HealthCheckSchema, { minItems: 1 }),
 });
 
-/** For writers of records. Do not validate ahead of the reducer, which reads a missing layer as `blocked`. */
+/**
+ * This schema is for those who write records. Do not validate with it ahead of the reducer, which
+ * reads a missing layer as `blocked`.
+ */
 export const HealthRecordSchema = Type.Object(
   {
     schema_version: Type.Literal(HEALTH_SCHEMA_VERSION),
@@ -45,5 +48,5 @@ export const HealthRecordSchema = Type.Object(
   { title: HEALTH_SCHEMA_VERSION, additionalProperties: false },
 );
 
-export type HealthCheck = Type.Static<typeof Check>;
+export type HealthCheck = Type.Static<typeof HealthCheckSchema>;
 export type HealthRecord = Type.Static<typeof HealthRecordSchema>;

@@ -12,7 +12,10 @@ export const HEALTH_STATUS_PRECEDENCE = [
 ] as const;
 export const CHECK_STATUSES = ["pass", "fail", "unknown"] as const;
 
-/** The list that an issue with this reason code goes to. With `null`, the check's `critical` decides. */
+/**
+ * The list that an issue with this reason code goes to. With `null`, the check's `critical`
+ * decides.
+ */
 export const REASON_LISTS = {
   active_override: "halted",
   no_ack_halt: "halted",
@@ -36,6 +39,12 @@ type Lists = Record<
 >;
 type Fields = Record<string, unknown>;
 
+/**
+ * Something wrong with one check. An `issue` is bad news in a well-formed check, and an `error` is
+ * a fault of form. An `error only` is such a fault that is not also listed among the failures.
+ */
+type Fault = [kind: "issue" | "error" | "error only", text: string];
+
 /** `schema_version`, `deployment_id` and `checked_at` echo the record, even when ill-typed. */
 export interface HealthReport extends Lists {
   status: HealthStatus;
@@ -51,9 +60,13 @@ export interface HealthReport extends Lists {
 const RECORD_KEYS = ["schema_version", "deployment_id", "checked_at", "layers", "aggregate_policy"];
 const TIMESTAMP = "must be a timestamp such as 2030-01-31T12:00:00Z";
 const RULE =
-  "The first that applies wins: invalid, halted, blocked, propose_only, degraded, pass. The last two may mutate.";
+  "The first that applies wins: invalid, halted, blocked, propose_only, degraded, pass. " +
+  "The last two may mutate.";
 
-/** Reduces any JSON value to a report that lists every problem. It never throws, and `checked_at` is its only clock. */
+/**
+ * Reduces any JSON value to a report that lists every problem. It never throws, and `checked_at` is
+ * its only clock.
+ */
 export function reduceHealth(input: unknown): HealthReport {
   const lists: Lists = {
     errors: [],
@@ -68,9 +81,13 @@ export function reduceHealth(input: unknown): HealthReport {
   if (record) {
     lists.errors = recordErrors(record);
     const nowMs = parseTimestamp(record.checked_at);
-    for (const name of HEALTH_LAYERS)
-      layers[name] = reduceLayer(name, asObject(record.layers)?.[name], nowMs, lists);
-  } else lists.errors.push("the record must be a JSON object");
+    for (const name of HEALTH_LAYERS) {
+      const layer = asObject(record.layers)?.[name];
+      layers[name] = reduceLayer(name, layer, nowMs, lists);
+    }
+  } else {
+    lists.errors.push("the record must be a JSON object");
+  }
   const status = overallStatus(lists);
   return {
     status,
@@ -85,7 +102,9 @@ export function reduceHealth(input: unknown): HealthReport {
   };
 }
 
-/** 0 where the deployment may mutate, 2 where a valid record says it may not, 1 for anything else. */
+/**
+ * 0 where the deployment may mutate, 2 where a valid record says it may not, 1 for anything else.
+ */
 export function healthExitCode(status: string): 0 | 1 | 2 {
   if (status === "pass" || status === "degraded") return 0;
   return isOneOf(HEALTH_STATUS_PRECEDENCE, status) ? 2 : 1;
@@ -102,22 +121,31 @@ function overallStatus(lists: Lists): HealthStatus {
 function recordErrors(record: Fields): string[] {
   const layers = asObject(record.layers);
   const policy = asObject(record.aggregate_policy);
-  return [
-    parseTimestamp(record.checked_at) === undefined && `checked_at ${TIMESTAMP}`,
-    ...unknownKeys(record, RECORD_KEYS).map((key) => `unknown key ${key}`),
-    !isText(record.deployment_id) && "deployment_id must be a string that is not blank",
-    record.schema_version !== HEALTH_SCHEMA_VERSION &&
-      `schema_version must be ${HEALTH_SCHEMA_VERSION}`,
-    !layers && "layers must be an object",
-    ...unknownKeys(layers ?? {}, HEALTH_LAYERS).map((key) => `unknown layer ${key}`),
-    record.aggregate_policy !== undefined && !policy && "aggregate_policy must be an object",
-    !isOneOf([undefined, "fail_closed"], policy?.status) &&
-      "aggregate_policy.status must be fail_closed",
-    !isOptional("string", policy?.rule) && "aggregate_policy.rule must be a string",
-    !isOptional("string", policy?.warning) && "aggregate_policy.warning must be a string",
-  ].filter((error) => error !== false);
+  const errors: string[] = [];
+  if (parseTimestamp(record.checked_at) === undefined) errors.push(`checked_at ${TIMESTAMP}`);
+  for (const key of unknownKeys(record, RECORD_KEYS)) errors.push(`unknown key ${key}`);
+  if (!isText(record.deployment_id)) {
+    errors.push("deployment_id must be a string that is not blank");
+  }
+  if (record.schema_version !== HEALTH_SCHEMA_VERSION) {
+    errors.push(`schema_version must be ${HEALTH_SCHEMA_VERSION}`);
+  }
+  if (!layers) errors.push("layers must be an object");
+  for (const key of unknownKeys(layers ?? {}, HEALTH_LAYERS)) errors.push(`unknown layer ${key}`);
+  if (record.aggregate_policy !== undefined && !policy) {
+    errors.push("aggregate_policy must be an object");
+  }
+  if (!isOneOf([undefined, "fail_closed"], policy?.status)) {
+    errors.push("aggregate_policy.status must be fail_closed");
+  }
+  if (!isOptional("string", policy?.rule)) errors.push("aggregate_policy.rule must be a string");
+  if (!isOptional("string", policy?.warning)) {
+    errors.push("aggregate_policy.warning must be a string");
+  }
+  return errors;
 }
 
+/** Reports on one layer, and adds what is wrong with it to `lists`. */
 function reduceLayer(
   name: LayerName,
   layer: unknown,
@@ -131,70 +159,85 @@ function reduceLayer(
     return { status: "fail", failures: [failure] };
   }
   const failures: string[] = [];
-  let status: LayerReport["status"] | undefined;
+  const issueLists = new Set<keyof Lists>();
   for (const [index, value] of checks.entries()) {
     const check = asObject(value);
     const label = isText(check?.id) ? check.id : `checks[${index}]`;
-    const code = isOneOf(Object.keys(REASON_LISTS), check?.reason_code)
-      ? (check?.reason_code as ReasonCode)
-      : undefined;
-    const list =
-      (code && REASON_LISTS[code]) ?? (check?.critical === false ? "degraded" : "blockers");
-    for (const [kind, text] of findings(check, nowMs)) {
+    const code = isReasonCode(check?.reason_code) ? check.reason_code : undefined;
+    const list = listFor(code, check?.critical);
+    for (const [kind, text] of findFaults(check, nowMs)) {
       const entry = `${name}: ${label} ${text}`;
       if (kind === "issue") {
         lists[list].push(code && list !== "degraded" ? `${entry} (${code})` : entry);
-        status = list === "degraded" && status !== "fail" ? "degraded" : "fail";
-      } else lists.errors.push(entry);
+        issueLists.add(list);
+      } else {
+        lists.errors.push(entry);
+      }
       if (kind === "error only") continue;
       failures.push(`${label} ${text}`);
       lists.failures.push(entry);
     }
   }
-  return { status: status ?? (failures.length ? "fail" : "pass"), failures };
+  if (failures.length === 0) return { status: "pass", failures };
+  const isOnlyDegraded = issueLists.size === 1 && issueLists.has("degraded");
+  return { status: isOnlyDegraded ? "degraded" : "fail", failures };
 }
 
-/** What is wrong with one check, in the protocol's order. An "error only" is not among its layer's failures. */
-function* findings(
-  check: Fields | undefined,
-  nowMs?: number,
-): Generator<["issue" | "error" | "error only", string]> {
-  if (!check) return yield ["error", "must be an object"];
+/** The list that a check's issues go to. */
+function listFor(code: ReasonCode | undefined, critical: unknown): keyof Lists {
+  const listOfCode = code && REASON_LISTS[code];
+  if (listOfCode) return listOfCode;
+  return critical === false ? "degraded" : "blockers";
+}
+
+/** What is wrong with one check, in the protocol's order. */
+function* findFaults(check: Fields | undefined, nowMs: number | undefined): Generator<Fault> {
+  if (!check) {
+    yield ["error", "must be an object"];
+    return;
+  }
   if (!isText(check.id)) yield ["error", "id must be a string that is not blank"];
-  if (!isOneOf(CHECK_STATUSES, check.status))
+  if (!isOneOf(CHECK_STATUSES, check.status)) {
     yield ["error", "status must be pass, fail or unknown"];
+  }
   if (!isOptional("boolean", check.critical)) yield ["error", "critical must be true or false"];
-  if (!isOneOf([undefined, ...Object.keys(REASON_LISTS)], check.reason_code)) {
+  if (check.reason_code !== undefined && !isReasonCode(check.reason_code)) {
     yield ["error", "reason_code must be a known code"];
   }
-  if (!isOptional("string", check.degradation_code))
+  if (!isOptional("string", check.degradation_code)) {
     yield ["error", "degradation_code must be a string"];
+  }
   if (!isOptional("string", check.evidence)) yield ["error", "evidence must be a string"];
-  if (check.status === "fail" || check.status === "unknown")
+  if (check.status === "fail" || check.status === "unknown") {
     yield ["issue", `status ${check.status}`];
+  }
+  yield* findTimeFaults(check, nowMs);
+  if (!isText(check.summary)) yield ["error", "summary must be a string that is not blank"];
+}
+
+function* findTimeFaults(check: Fields, nowMs: number | undefined): Generator<Fault> {
   const observedMs = parseTimestamp(check.observed_at);
   if (observedMs === undefined) yield ["error only", `observed_at ${TIMESTAMP}`];
-  const limitSeconds = Number.isSafeInteger(check.stale_after_seconds)
-    ? Number(check.stale_after_seconds)
-    : 0;
-  if (limitSeconds < 1)
+  const limitSeconds = check.stale_after_seconds;
+  if (typeof limitSeconds !== "number" || !Number.isSafeInteger(limitSeconds) || limitSeconds < 1) {
     yield ["error", "stale_after_seconds must be a whole number from 1 to 2^53-1"];
-  else if (nowMs !== undefined && observedMs !== undefined) {
-    const ageSeconds = Math.floor((nowMs - observedMs) / 1000);
-    if (ageSeconds < 0) yield ["issue", "observed_at is after checked_at"];
-    if (ageSeconds > limitSeconds) yield ["issue", `stale by ${ageSeconds - limitSeconds}s`];
+    return;
   }
-  if (!isText(check.summary)) yield ["error", "summary must be a string that is not blank"];
+  if (nowMs === undefined || observedMs === undefined) return;
+  const ageSeconds = Math.floor((nowMs - observedMs) / 1000);
+  if (ageSeconds < 0) yield ["issue", "observed_at is after checked_at"];
+  if (ageSeconds > limitSeconds) yield ["issue", `stale by ${ageSeconds - limitSeconds}s`];
 }
 
 /** The value's fields, when it is a JSON object. */
 export function asObject(value: unknown): Fields | undefined {
-  return typeof value === "object" && value !== null && !Array.isArray(value)
-    ? (value as Fields)
-    : undefined;
+  const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
+  return isObject ? (value as Fields) : undefined;
 }
 
-/** Sorted, because JavaScript lists keys such as "1" first, whatever the file's order. */
+/**
+ * The keys are sorted, because JavaScript lists keys such as "1" first, whatever the file's order.
+ */
 function unknownKeys(fields: Fields, known: readonly string[]): string[] {
   return Object.keys(fields)
     .filter((key) => !known.includes(key) && fields[key] !== undefined)
@@ -206,5 +249,7 @@ function unknownKeys(fields: Fields, known: readonly string[]): string[] {
 const NOT_SPACE = /[^\s\x1c-\x1f\x85]/;
 const isText = (value: unknown): value is string =>
   typeof value === "string" && NOT_SPACE.test(value);
+const isReasonCode = (value: unknown): value is ReasonCode =>
+  isOneOf(Object.keys(REASON_LISTS), value);
 const isOneOf = (allowed: readonly unknown[], value: unknown) => allowed.includes(value);
 const isOptional = (type: string, value: unknown) => value === undefined || typeof value === type;

@@ -3,14 +3,17 @@ import { printParseErrorCode, visit } from "jsonc-parser";
 const MAX_DEPTH = 64;
 
 /**
- * `JSON.parse` for evidence, where two readers must never see different values. It accepts a byte order mark, and
- * throws a `SyntaxError` naming the line for bad syntax, a repeated key or more than 64 levels of nesting.
+ * `JSON.parse` for evidence, where two readers must never see different values. It accepts a byte
+ * order mark, and throws a `SyntaxError` naming the line for bad syntax, a repeated key or more
+ * than 64 levels of nesting.
  */
 export function parseStrictJson(text: string): unknown {
   const json = text.replace(/^\uFEFF/, "");
+  // The keys seen so far in each object or array that is still open.
   const open: Set<string>[] = [];
   const enter = (_offset: number, _length: number, line: number) => {
-    if (open.push(new Set()) > MAX_DEPTH) refuse(line, `nested more than ${MAX_DEPTH} levels deep`);
+    open.push(new Set());
+    if (open.length > MAX_DEPTH) refuse(line, `nested more than ${MAX_DEPTH} levels deep`);
   };
   visit(
     json,

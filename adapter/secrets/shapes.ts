@@ -70,7 +70,9 @@ export function findPrivateKeys(text: string): Span[] {
     const gap = text.slice(block?.at(-1)?.[1], index);
     if (block && gap.length < REACH && !gap.includes("-----")) {
       block.push([index, index + run.length, true]);
-    } else blocks.push([[index, index + run.length]]);
+    } else {
+      blocks.push([[index, index + run.length]]);
+    }
   }
   const spans = blocks.flatMap((block) => keyLines(text, block));
   // A key's last line may be too short to be found as a run, so it is looked for above the closing
