@@ -1,5 +1,5 @@
 // The library, and all that a host may import.
-export type { Harness } from "../schemas/job.ts";
+export type { Harness } from "../schemas/harnesses.ts";
 export type { Usage } from "../schemas/ledger-entry.ts";
 export { type Advice, type ConsultRequest, consult } from "./advisor/consult.ts";
 export { runAudit, verifyAudit } from "./audit/index.ts";

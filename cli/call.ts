@@ -11,7 +11,7 @@ export const FLAGS = {
   "no-apply": { about: "Only propose the patch" },
   advise: { about: "Let the worker consult the advisor" },
   background: { about: "Print the job's id and return" },
-  harness: { value: "NAME", about: "reader, pi or codex" },
+  harness: { value: "NAME", about: "reader, editor, pi or codex" },
   model: { value: "NAME", short: "m", about: "The backend's model" },
   resume: { value: "ID", about: "Follow up on a job, with its history" },
   "timeout-ms": { value: "N", about: "The job's deadline, not counting the queue" },

@@ -21,8 +21,7 @@ export function toHost(session: Session, ctx: ExtensionContext, signal?: AbortSi
   };
   const confirm = async (reason: string) => {
     if (session.declined) return false;
-    // The rest of a refusal is addressed to the model.
-    const question = `Allow this one consult?\n${reason.replace(/ Carry on.*; the user/, " You")}`;
+    const question = `Allow this one consult?\n${reason}`;
     // No comes first: the question may appear just as the user presses Enter for something else.
     const answer = await ui.select(question, ["No", "Yes"], { signal, timeout: ANSWER_MS });
     session.declined = answer !== "Yes";

@@ -3,6 +3,7 @@ import type { Component } from "@mariozechner/pi-tui";
 import { formatExcerpt, toPlainText } from "../adapter/index.ts";
 import type { ToolName } from "../tools/definitions.ts";
 import type { Outcome, Report } from "../tools/results.ts";
+import { SUGGESTED, suggest } from "../tools/suggestions.ts";
 import type { Kit } from "./session.ts";
 
 /** A result to draw. With no outcome it is still arriving. */
@@ -62,7 +63,7 @@ export function draw(
     new kit.Text(words && theme.fg(colour, toPlainText(words)), margin, 0);
   const body = report ? report.body.trimStart() : text;
   const head = part("accent", title);
-  const answer = part(COLOURS[outcome ?? "ok"], toSlashCommands(body));
+  const answer = part(COLOURS[outcome ?? "ok"], toSlashCommands(body, report?.jobId));
   const foot = part("dim", report?.facts);
   return {
     invalidate() {},
@@ -81,6 +82,11 @@ export function draw(
 }
 
 /** Spells the commands that a result suggests as a person types them in pi. */
-function toSlashCommands(text: string): string {
-  return text.replace(/`frontier ((?:result|diff|apply|undo) \w{9})(?: --wait)?`/g, "/frontier:$1");
+function toSlashCommands(text: string, jobId: string | undefined): string {
+  if (!jobId) return text;
+  let respelled = text;
+  for (const command of SUGGESTED) {
+    respelled = respelled.replaceAll(suggest(command, jobId), `/frontier:${command} ${jobId}`);
+  }
+  return respelled;
 }

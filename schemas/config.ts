@@ -53,6 +53,9 @@ const WorkerSchema = Type.Object({
   ),
   maxTurns: count(1, "Model requests in one attempt."),
   attempts: count(1, "Tries to get a write job's verify command to pass."),
+  format: Type.Union([Type.Literal("auto"), Type.Literal("tools"), Type.Literal("text")], {
+    description: 'How a write job\'s model acts: "auto", "tools" or "text".',
+  }),
   advise: Type.Boolean({ description: "Whether workers may consult the advisor." }),
   sandbox: Type.Boolean({
     description: "Whether workers get a sandbox. With none, they have no shell.",
@@ -78,6 +81,9 @@ export const ConfigSchema = Type.Partial(
       "The window in tokens, where the server reports none or a larger one.",
     ),
     concurrency: count(1, "Jobs that the backend serves at once."),
+    request: Type.Record(Type.String(), Type.Unknown(), {
+      description: 'Fields to add to each request to the backend, such as {"temperature": 0.6}.',
+    }),
     local: Type.Boolean({ description: "Whether the backend counts as local, and so as free." }),
     piProvider: Type.String({
       pattern: "^[\\w-]+$",

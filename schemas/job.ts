@@ -1,4 +1,5 @@
 import * as Type from "@sinclair/typebox";
+import { HARNESSES } from "./harnesses.ts";
 import { SideSchema, UsageSchema } from "./ledger-entry.ts";
 import { oneOf } from "./one-of.ts";
 
@@ -24,7 +25,7 @@ export const JobSchema = Type.Object(
     jobId: Type.String(),
     status: oneOf(["queued", "running", "completed", "failed", "cancelled"]),
     summary: Type.String({ description: "The start of the task." }),
-    harness: oneOf(["reader", "pi", "codex"]),
+    harness: oneOf(HARNESSES),
     model: Type.String({ description: "The model that answered; until then, the one chosen." }),
     chosenModel: Type.String(),
     side: SideSchema,
@@ -67,6 +68,5 @@ export const JobSchema = Type.Object(
   { title: "Frontier job" },
 );
 
-export type JobRecord = Omit<Type.Static<typeof JobSchema>, "v">;
-export type Harness = JobRecord["harness"];
+export type StoredJob = Omit<Type.Static<typeof JobSchema>, "v">;
 export type Check = Type.Static<typeof CheckSchema>;

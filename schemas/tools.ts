@@ -1,5 +1,6 @@
 // The tools' parameters. Every word here is paid for on every turn, and llama.cpp takes only plain typed properties.
 import * as Type from "@sinclair/typebox";
+import { HARNESSES } from "./harnesses.ts";
 import { oneOf } from "./one-of.ts";
 
 const text = (description?: string) =>
@@ -23,7 +24,7 @@ export const DelegateParameters = Type.Object({
   verify: text("With write: command that must pass before edits are applied"),
   protect: list("With write: globs that must not change"),
   background: flag("Return a job id at once"),
-  harness: Type.Optional(oneOf(["reader", "pi", "codex"])),
+  harness: Type.Optional(oneOf(HARNESSES)),
   model: text(),
   resume: text("Job id to follow up"),
 });

@@ -5,7 +5,7 @@ import { build } from "esbuild";
 import { directImports } from "./direct-imports.mjs";
 
 /** Libraries that most commands need not even parse. Each is a file beside the bundles. */
-const HEAVY = /^(execa|jsonrepair|picomatch|smol-toml|@secretlint\/.*|undici|\..*\/sdk\.ts)$/;
+const HEAVY = /^(execa|picomatch|smol-toml|@secretlint\/.*|undici|\..*\/sdk\.ts)$/;
 
 /** @type {import("esbuild").BuildOptions} */
 const COMMON = {

@@ -139,8 +139,8 @@ function join({ body, facts }: Report): string {
 }
 
 /** A host may store a report or pass it on, so it must be as free of terminal codes as the text. */
-function toPlainReport({ body, facts }: Report, notice = ""): Report {
-  return { body: toPlainText(notice + body), facts: toPlainText(facts) };
+function toPlainReport({ body, facts, jobId }: Report, notice = ""): Report {
+  return { body: toPlainText(notice + body), facts: toPlainText(facts), jobId };
 }
 
 /** Rejects a call that lacks an argument, or has one of the wrong type. */

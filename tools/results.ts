@@ -13,6 +13,7 @@ import {
   type Progress,
   type Usage,
 } from "../adapter/index.ts";
+import { suggest } from "./suggestions.ts";
 
 export type Outcome = "ok" | "failed" | "refused";
 
@@ -20,77 +21,55 @@ export type Outcome = "ok" | "failed" | "refused";
 export interface Report {
   body: string;
   facts: string;
+  /** The job that it is about, if it is about one. */
+  jobId?: string | undefined;
 }
 
 const LISTED_FILES = 20;
+const CUT_OFF =
+  "This advice was cut off before its end. Ask a narrower question, or raise advisor.maxOutputTokens.";
 
 /** Advice, with all that qualifies it. */
 export function describeAdvice(advice: Advice): Report {
-  const {
-    response,
-    provider,
-    model,
-    usage,
-    latencyMs,
-    cutOff,
-    repeated,
-    redacted,
-    failures,
-    notes,
-  } = advice;
-  const cut =
-    cutOff &&
-    "This advice was cut off before its end. Ask a narrower question, or raise advisor.maxOutputTokens.";
-  const passedOver =
-    failures.length > 0 &&
-    `after ${failures.map((failure) => failure.split(": ")[0]).join(" and ")} failed`;
-  const cost = repeated
+  const { provider, model, passedOver } = advice;
+  const fallback = passedOver.length > 0 && `after ${passedOver.join(" and ")} failed`;
+  const cost = advice.repeated
     ? ["repeat of this session's earlier answer, at no cost"]
-    : describeUsage(usage);
+    : describeUsage(advice.usage);
   return {
-    body: paragraphs(response, lines(cut, ...notes)),
+    body: paragraphs(advice.response, lines(advice.cutOff && CUT_OFF, ...advice.notes)),
     facts: facts(
       `${provider}/${model}`,
-      passedOver,
+      fallback,
       ...cost,
-      formatDuration(latencyMs),
-      describeRedacted(redacted),
+      formatDuration(advice.latencyMs),
+      describeRedacted(advice.redacted),
     ),
   };
 }
 
-/** A job's answer or failure, and what became of its patch. An answer over `maxTokens` is cut, with the path of the whole. */
+/** A job's answer or failure, and what became of its patch. An answer over `maxTokens` is cut. */
 export function describeJob(job: Job, maxTokens = Infinity): Report {
-  const { jobId, finalMessage, error, coverage, citations } = job;
+  const { jobId, error, citations } = job;
+  const identity = facts(`job ${jobId}`, job.harness, job.model);
   if (isActive(job)) {
-    const next = `Job ${jobId} is ${describeState(job)}. Get its result with delegate_job, or \`frontier result ${jobId} --wait\`.`;
-    return { body: next, facts: facts(`job ${jobId}`, job.harness, job.model) };
+    const next = `Get its result with delegate_job, or ${suggest("result", jobId)}.`;
+    return { jobId, body: `Job ${jobId} is ${describeState(job)}. ${next}`, facts: identity };
   }
-  const length = fittingLength(finalMessage, maxTokens);
-  const cut =
-    length < finalMessage.length
-      ? `\n[Cut at ${formatCount(length)} of ${formatCount(finalMessage.length)} characters. The whole answer: ${job.answerPath}]`
-      : "";
-  const answer = finalMessage.slice(0, length) + cut;
-  const ending = error && `${job.status === "failed" ? "Failed: " : ""}${error.message}`;
-  const folded = coverage?.foldedLines ? ` (${formatCount(coverage.foldedLines)} folded)` : "";
+  const answer = cutAnswer(job, maxTokens);
   return {
+    jobId,
     body: paragraphs(
-      ending,
+      job.status === "failed" ? `Failed: ${job.error.message}` : error?.message,
       error && answer ? `Partial output, not to be relied on:\n${answer}` : answer,
       describePatch(job),
       lines(...job.notes),
     ),
     facts: facts(
-      `job ${jobId}`,
-      job.harness,
-      job.model,
+      identity,
       ...describeUsage(job.usage, job.side === "local"),
       formatDuration(job.durationMs),
-      coverage &&
-        `read ${formatCount(coverage.readLines)} of ${formatPlural(coverage.givenLines, "line")}${folded}`,
-      coverage &&
-        `~${formatCount(coverage.givenTokens)} tokens given, ~${formatCount(job.returnedTokens ?? 0)} returned`,
+      describeCoverage(job),
       citations && `${citations.checked - citations.failed} of ${citations.checked} citations hold`,
       describeRedacted(job.redacted),
     ),
@@ -147,6 +126,23 @@ export function toOutcome({ error, refused }: JobSummary): Outcome {
   return refused ? "refused" : error ? "failed" : "ok";
 }
 
+function cutAnswer({ finalMessage, answerPath }: Job, maxTokens: number): string {
+  const length = fittingLength(finalMessage, maxTokens);
+  if (length === finalMessage.length) return finalMessage;
+  const place = `${formatCount(length)} of ${formatCount(finalMessage.length)} characters`;
+  return `${finalMessage.slice(0, length)}\n[Cut at ${place}. The whole answer: ${answerPath}]`;
+}
+
+function describeCoverage({ coverage, returnedTokens = 0 }: Job): string {
+  if (!coverage) return "";
+  const { readLines, givenLines, foldedLines, givenTokens } = coverage;
+  const folded = foldedLines > 0 ? ` (${formatCount(foldedLines)} folded)` : "";
+  return facts(
+    `read ${formatCount(readLines)} of ${formatPlural(givenLines, "line")}${folded}`,
+    `~${formatCount(givenTokens)} tokens given, ~${formatCount(returnedTokens)} returned`,
+  );
+}
+
 function describeState({ status, position, changes, applied }: JobSummary): string {
   if (status === "queued") return `queued, position ${position}`;
   return changes?.length ? `${status}, ${applied ? "applied" : "not applied"}` : status;
@@ -178,8 +174,8 @@ function describePatch({
     changes.length > files.length && `  and ${changes.length - files.length} more`,
     `Check: ${check}`,
     applied
-      ? `Applied. \`frontier undo ${jobId}\` takes it back.`
-      : `Not applied: ${withheld ?? "it was undone"}. The patch is kept: the user can run \`frontier diff ${jobId}\`, then \`frontier apply ${jobId}\`.`,
+      ? `Applied. ${suggest("undo", jobId)} takes it back.`
+      : `Not applied: ${withheld ?? "it was undone"}. The patch is kept: the user can run ${suggest("diff", jobId)}, then ${suggest("apply", jobId)}.`,
   );
 }
 

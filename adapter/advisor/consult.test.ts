@@ -190,8 +190,8 @@ test("each provider gets its own key, in one header, and OpenAI is told not to s
     headers: { "x-api-key": "dummy-anthropic-key", "anthropic-version": "2023-06-01" },
   });
   expect(Object.keys(anthropic.body)).toEqual([
-    "model",
     "max_tokens",
+    "model",
     "system",
     "messages",
     "stream",

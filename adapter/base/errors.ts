@@ -24,6 +24,17 @@ export class FrontierError extends Error {
 /** A rule said no. The public entry returns it as a `refused` result, and the CLI exits with 2. */
 export class Refusal extends FrontierError {}
 
+/** A refusal that the user may waive for one consult. */
+export class OverBudget extends Refusal {
+  /** The same refusal, addressed to the user and not to the model. */
+  readonly forUser: string;
+
+  constructor({ code, message }: Problem, forUser: string) {
+    super(code, message);
+    this.forUser = forUser;
+  }
+}
+
 /** Describes anything that was thrown. */
 export function toProblem(error: unknown): Problem {
   if (error instanceof FrontierError) return { code: error.code, message: error.message };

@@ -41,7 +41,14 @@ const DEFAULTS: Config = {
     maxInputTokens: 32_000,
     maxOutputTokens: 4096,
   },
-  worker: { timeoutMs: 600_000, maxTurns: 40, attempts: 3, advise: false, sandbox: true },
+  worker: {
+    timeoutMs: 600_000,
+    maxTurns: 40,
+    attempts: 3,
+    format: "auto",
+    advise: false,
+    sandbox: true,
+  },
 };
 
 /** Loads the config. A workspace file that asks for more than it may, and is not trusted, is refused. */
@@ -56,7 +63,7 @@ export async function loadConfig(workspace: string): Promise<Config> {
   }
   const untrustedModel = !trusted && (own.defaultModel ?? user.defaultModel) !== user.defaultModel;
   if (!movesBackend(own, user)) return merge({ ...user, untrustedModel }, own);
-  const { apiKey: _key, local: _local, ...portable } = user;
+  const { apiKey: _key, local: _local, request: _request, ...portable } = user;
   const backendFrom = trusted ? "trusted workspace" : "untrusted workspace";
   return merge(
     {

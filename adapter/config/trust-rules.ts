@@ -17,7 +17,7 @@ export function keysNeedingTrust(own: ConfigFile, user: ConfigFile): [string, un
   const namesKeylessBackend = namesLoopback && !keyed && !namesPaidServer(own, user);
   return flatten(own).filter(([key, value]) => {
     const before = current.get(key);
-    if (key === "$schema") return false;
+    if (key === "$schema" || key === "worker.format") return false;
     // The user's own key, asked for at another address, is not the same setting.
     if (key === "apiKey") return true;
     if (isDeepStrictEqual(value, before)) return false;

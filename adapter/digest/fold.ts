@@ -137,9 +137,9 @@ function toRows(name: string, { start, lines }: Block, selection: Selection): Ro
     if (!isWhole && !selection.has(number)) continue;
     // A count under a blank line or under each frame of a trace would only be noise.
     const takesNote = text.trim() !== "" && (index === 0 || /^\S/.test(text));
-    const note = takesNote ? selection.get(number) : undefined;
+    const others = takesNote ? selection.get(number) : undefined;
     // The clone lets go of the large chunk of the file that the line was sliced from.
-    rows.push({ name, number, text: structuredClone(text), ...(note && { note }) });
+    rows.push({ name, number, text: structuredClone(text), ...others });
   }
   return rows;
 }

@@ -1,6 +1,7 @@
 // Follows Drain (He, Zhu, Zheng and Lyu, ICWS 2017): mask the values, group by what is left, and
 // let a word that keeps changing become a wildcard. Drain forgets the values. We count them, so
 // that a 500 among 200s stays in sight.
+import type { Row } from "./rows.ts";
 import { makeShaper, type Shape, VALUE_FIELDS } from "./shape.ts";
 import { countLine, findStandouts, makeTally, type Slot, type Tally } from "./standouts.ts";
 
@@ -12,10 +13,10 @@ interface Group extends Tally {
 }
 
 /**
- * The lines to show, by number. A note says which other lines one stands for, and is empty if it
- * stands only for itself. With `undefined`, the line is shown without the rest of its stack trace.
+ * The lines to show, by number. Each has what it says of the other lines that it stands for, if
+ * any. With `undefined`, the line is shown without the rest of its stack trace.
  */
-export type Selection = Map<number, string | undefined>;
+export type Selection = Map<number, Pick<Row, "note" | "standsFor"> | undefined>;
 
 /** A group or a value with no more lines than this has all of them shown. */
 const RARE = 3;
@@ -157,7 +158,9 @@ function selectFromGroup(selection: Selection, group: Group): void {
     .filter((tally) => tally.count * 4 < count)
     .flatMap((tally) => [...tally.lines, tally.last]);
   const typical = [...lines, last].find((number) => !exceptions.includes(number));
-  addNote(selection, group, "like this", typical);
+  const sample = typical ?? (lines[0] as number);
+  addNote(selection, group, "like this", sample);
+  selection.set(sample, { ...selection.get(sample), standsFor: count });
   if (isError) show(selection, lines[0] as number, NEIGHBOURS);
   // Errors that name different things are each a finding.
   if (knowsEveryLine(group) && slots.some(({ values }) => values.size > 1)) {
@@ -181,7 +184,7 @@ function knowsEveryLine({ count, lines }: Tally): boolean {
 
 function show(selection: Selection, number: number, neighbours: number): void {
   for (let at = number - neighbours; at <= number + neighbours; at++) {
-    selection.set(at, selection.get(at) ?? "");
+    selection.set(at, selection.get(at) ?? {});
   }
 }
 
@@ -194,5 +197,5 @@ function addNote(
 ): void {
   const note = `×${count} ${text}, lines ${lines[0]}-${last}`;
   const earlier = selection.get(number);
-  selection.set(number, earlier ? `${earlier}; ${note}` : note);
+  selection.set(number, { ...earlier, note: earlier?.note ? `${earlier.note}; ${note}` : note });
 }

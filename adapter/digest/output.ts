@@ -1,5 +1,4 @@
 import { formatPlural, toPlainText } from "../base/format.ts";
-import type { Run } from "../jobs/plan.ts";
 import { estimateTokens } from "./tokens.ts";
 
 const TROUBLE =
@@ -40,9 +39,4 @@ export function describeCommand(
   budgetTokens: number,
 ): string {
   return `${relevantOutput(output, budgetTokens)}\n[${timedOut ? "Stopped: it ran too long" : `Exit code ${exitCode}`}]`.trim();
-}
-
-/** How long a worker's command may run: one that hangs leaves the worker time to say so. */
-export function commandTimeoutMs({ deadlineAt }: Run): number {
-  return Math.max(1000, Math.floor(0.8 * (deadlineAt - Date.now())));
 }

@@ -9,6 +9,8 @@ export interface Row {
   number: number;
   text: string;
   note?: string;
+  /** How many lines of its own shape that is, itself included. */
+  standsFor?: number | undefined;
 }
 
 /**

@@ -4,6 +4,8 @@ import { fittingLength } from "./tokens.ts";
 /** A row, or some of a long one, with its place among all rows. */
 export type Piece = Row & { index: number };
 
+const MOST_RANGES = 5;
+
 interface Part {
   rows: Piece[];
   tokens: number;
@@ -34,20 +36,38 @@ export function cutPart(stack: Piece[], room: number): Part {
   return { rows: stack.splice(-best.count).reverse(), tokens: best.tokens };
 }
 
+/** The ranges that some pieces span, and how many lines they are or stand for. */
+export function describePieces(pieces: Piece[]): { ranges: string; lines: number } {
+  // The pieces of one long line share its index.
+  const byIndex = new Map(pieces.map((piece) => [piece.index, piece]));
+  const rows = [...byIndex.values()].sort((one, other) => one.index - other.index);
+  const spans: { first: Piece; last: Piece }[] = [];
+  for (const row of rows) {
+    const span = spans.at(-1);
+    if (span?.last.name === row.name && span.last.index + 1 === row.index) span.last = row;
+    else spans.push({ first: row, last: row });
+  }
+  const named = spans.slice(0, MOST_RANGES);
+  const ranges = named.map(({ first, last }) => `${first.name}:${first.number}-${last.number}`);
+  const more = spans.length > MOST_RANGES ? ` and ${spans.length - MOST_RANGES} more ranges` : "";
+  const lines = rows.reduce((sum, { standsFor = 1 }) => sum + standsFor, 0);
+  return { ranges: ranges.join(", ") + more, lines };
+}
+
 /**
  * Takes the start of a row that is larger than a part, and puts the rest back. The pieces all carry
  * the row's number, and they meet at a space, a comma or a semicolon where one is near.
  */
 function cutLongRow(stack: Piece[], room: number): Part {
-  const { note, ...row } = stack.pop() as Piece;
+  const { note, standsFor, ...row } = stack.pop() as Piece;
   const roomForText = room - rowTokens({ ...row, text: "" }) - 2;
   const fitting = row.text.slice(0, fittingLength(row.text, roomForText));
   const lastBreak = fitting.search(/[\s,;][^\s,;]{0,80}$/);
   // However small the room is, each piece takes something.
   const length = Math.max(lastBreak >= 0 ? lastBreak + 1 : fitting.length, 2);
-  const piece = { ...row, text: row.text.slice(0, length) };
+  const piece = { ...row, standsFor, text: row.text.slice(0, length) };
   const rest = row.text.slice(length);
-  if (rest) stack.push({ ...row, text: rest, ...(note && { note }) });
+  if (rest) stack.push({ ...row, text: rest, ...(note && { note, standsFor }) });
   return { rows: [piece], tokens: rowTokens(piece) };
 }
 

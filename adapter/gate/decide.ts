@@ -7,7 +7,8 @@ import { formatCount, formatPercent, formatPlural, formatUsd } from "../base/for
 import type { Totals } from "../ledger/totals.ts";
 import { tokensOf } from "../models/prices.ts";
 
-type Verdict = { allowed: true } | ({ allowed: false } & Problem);
+/** A refusal with `forUser` is one that the user may waive, and that is how they are told of it. */
+type Verdict = { allowed: true } | ({ allowed: false; forUser?: string } & Problem);
 
 /** The gate's reading of a health record. */
 export interface Health {
@@ -65,8 +66,10 @@ export function decideSpend(
 ): Verdict {
   const healthy = decideHealth(health);
   if (!healthy.allowed) return healthy;
-  const over = (code: ErrorCode, reason: string, setting: keyof AdvisorLimits) =>
-    refuse(code, `${reason}. ${CARRY_ON}; the user can raise advisor.${setting}.`);
+  const over = (code: ErrorCode, reason: string, setting: keyof AdvisorLimits) => ({
+    ...refuse(code, `${reason}. ${CARRY_ON}; the user can raise advisor.${setting}.`),
+    forUser: `${reason}. You can raise advisor.${setting}.`,
+  });
 
   if (consult && consult.inputTokens > limits.maxInputTokens) {
     const sizes = `${formatCount(consult.inputTokens)} tokens, over the ${formatCount(limits.maxInputTokens)} of advisor.maxInputTokens`;
@@ -116,35 +119,32 @@ export function decideSpend(
   return ALLOWED;
 }
 
-/** Whether the patch of a completed job goes into the user's tree. A refusal's message completes "Not applied: ". */
+/** Whether a completed job's patch is applied. A refusal's message completes "Not applied: ". */
 export function decideApply(proposal: Proposal, health: Health): Verdict {
-  const { noApply, hostReadOnly, checkChanges, hostCode, movedOut, branchAtStart, branchNow } =
-    proposal;
-  if (checkChanges.length > 0)
-    return refuse(
-      "check_changed",
-      `the worker changed the check itself (${checkChanges.join("; ")})`,
-    );
+  const { checkChanges, hostCode, movedOut, branchAtStart, branchNow } = proposal;
+  if (checkChanges.length > 0) {
+    const changes = checkChanges.join("; ");
+    return refuse("check_changed", `the worker changed the check itself (${changes})`);
+  }
   if (health.halted) return refuse("halted", "Frontier is halted");
-  if (!health.canMutate)
+  if (!health.canMutate) {
     return refuse("unhealthy", `Frontier is not healthy (${health.reasons.join("; ")})`);
-  if (hostCode.length > 0)
-    return refuse(
-      "host_code",
-      `it changes files that make a host run code (${hostCode.join(", ")})`,
-    );
-  if (movedOut.length > 0)
-    return refuse(
-      "moved_out",
-      `it would only delete files that were moved to a left-out path (${movedOut.slice(0, 8).join(", ")})`,
-    );
-  if (hostReadOnly) return refuse("read_only_host", "this session is read-only");
-  if (branchAtStart !== branchNow)
-    return refuse(
-      "branch_changed",
-      `the branch changed from ${branchAtStart ?? "none"} to ${branchNow ?? "none"}`,
-    );
-  return noApply ? refuse("no_apply", "--no-apply was given") : ALLOWED;
+  }
+  if (hostCode.length > 0) {
+    const files = hostCode.join(", ");
+    return refuse("host_code", `it changes files that make a host run code (${files})`);
+  }
+  if (movedOut.length > 0) {
+    const files = movedOut.slice(0, 8).join(", ");
+    const reason = `it would only delete files that were moved to a left-out path (${files})`;
+    return refuse("moved_out", reason);
+  }
+  if (proposal.hostReadOnly) return refuse("read_only_host", "this session is read-only");
+  if (branchAtStart !== branchNow) {
+    const move = `from ${branchAtStart ?? "none"} to ${branchNow ?? "none"}`;
+    return refuse("branch_changed", `the branch changed ${move}`);
+  }
+  return proposal.noApply ? refuse("no_apply", "--no-apply was given") : ALLOWED;
 }
 
 function refuse(code: ErrorCode, message: string): Verdict {

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import type { AdvisorLimits } from "../../schemas/config.ts";
 import type { LedgerEntry } from "../../schemas/ledger-entry.ts";
 import { listFolder } from "../base/disk.ts";
-import { Refusal } from "../base/errors.ts";
+import { OverBudget, Refusal } from "../base/errors.ts";
 import { record } from "../ledger/ledger.ts";
 import { isCharged, readTotals } from "../ledger/totals.ts";
 import { readRecord, statePath, writeRecord } from "../state/files.ts";
@@ -34,7 +34,10 @@ export function reserve(
     const verdict = allowedByUser
       ? decideHealth(health)
       : decideSpend({ worstCase: entry.usage, consult }, limits, totals, health);
-    if (!verdict.allowed) throw new Refusal(verdict.code, verdict.message);
+    if (!verdict.allowed) {
+      const { code, message, forUser } = verdict;
+      throw forUser ? new OverBudget(verdict, forUser) : new Refusal(code, message);
+    }
     writeRecord(pathOf(entry), { owner: ownProcessId(), entry } satisfies Reservation);
   });
 }

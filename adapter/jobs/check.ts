@@ -1,91 +1,134 @@
-import { basename, relative } from "node:path";
+import { basename, join, relative } from "node:path";
 import type { Check } from "../../schemas/job.ts";
 import { Refusal } from "../base/errors.ts";
-import { commandTimeoutMs, relevantOutput } from "../digest/output.ts";
+import { relevantOutput } from "../digest/output.ts";
 import { listUncopied } from "../files/project.ts";
-import type { Workbench } from "../launchers/harness.ts";
 import type { Confinement } from "../sandbox/confinement.ts";
 import { prepareDependencies } from "../sandbox/dependencies.ts";
 import { runSandboxed } from "../sandbox/run.ts";
 import { makePrivateFolder } from "../state/files.ts";
+import { commandTimeoutMs } from "../worker/tools/run.ts";
 import { type Copy, resetCopy } from "../workspace/copy.ts";
 import { findObstacle } from "../workspace/file-version.ts";
-import type { Run } from "./plan.ts";
+import type { RunningJob } from "./running-job.ts";
+import { scratchFolder } from "./store.ts";
 
-// How npm, Python, make and the shell say that what they were to run is not there, or is no command.
-const CANNOT_START =
-  /^npm (error|ERR!) (Missing script|code ENOTCACHED)|^\S+: No module named (pytest|mypy|ruff|tox|nox|coverage)$|^make: \*\*\* .* Error 127$|^\S*sh: (\d+: )?eval: .*(syntax error|unexpected EOF)/i;
+/** How npm, Python, make and the shell say that what they were to run is not there. */
+const CANNOT_START = [
+  /^npm (error|ERR!) (Missing script|code ENOTCACHED)/i,
+  /^\S+: No module named (pytest|mypy|ruff|tox|nox|coverage)$/i,
+  /^make: \*\*\* .* Error 127$/i,
+  /^\S*sh: (\d+: )?eval: .*(syntax error|unexpected EOF)/i,
+];
+/** A shell's exit codes for a command that is not executable, or not found. */
+const CANNOT_START_CODES = [126, 127];
+/** A later run is given this many times as long as the first took. */
+const SLOWDOWN = 1.5;
+/** Taking the patch and resetting the copy, around a check. */
+const MARGIN_MS = 2000;
 
-/** Runs `verify` on the starting tree and the patch alone, and leaves nothing behind. Later runs are given the `first`. */
-export async function runCheck(
-  run: Run,
-  copy: Copy,
-  workbench: Workbench,
-  command: string,
-  first?: Check,
-): Promise<Check> {
-  const phase: Check["phase"] = first ? "after" : "before";
-  run.log({ type: "step", text: `verify: ${command}` });
-  // A scratch folder of its own, since the worker could have put a config or a cache in the usual one.
-  const confinement = workbench.confinement(`check-${run.job.attempts ?? 0}`);
-  if (phase === "after") await resetCopy(copy);
-  await prepareCopy(copy, confinement);
-  try {
-    const {
-      exitCode,
-      timedOut,
-      output: printed,
-    } = await runSandboxed(command, confinement, {
-      signal: run.signal,
-      timeoutMs: checkTimeoutMs(run, first),
-    });
-    run.signal.throwIfAborted();
-    const output = timedOut ? `${printed}\n[Stopped: it ran too long]` : printed;
-    const check = { command, phase, observedAt: new Date().toISOString(), exitCode, output };
-    run.log({ type: "check", check });
+/** Runs a write job's `verify` on the starting tree and the patch alone. */
+export class Checker {
+  readonly #job: RunningJob;
+  readonly #copy: Copy;
+  readonly #confinement: Confinement;
+  readonly #command: string;
+  #runs = 0;
+  /** How long the first run took, if it ended by itself. */
+  #firstMs = 0;
+
+  constructor(job: RunningJob, copy: Copy, confinement: Confinement, command: string) {
+    this.#job = job;
+    this.#copy = copy;
+    this.#confinement = confinement;
+    this.#command = command;
+  }
+
+  /** The run before any attempt. Refuses a check that cannot start, and notes one that passes. */
+  async runFirst(): Promise<Check> {
+    const startedAt = Date.now();
+    // A check that hangs must leave time to cure that, and then to run again.
+    const check = await this.#run("before", Math.max(1000, (this.#job.deadlineAt - startedAt) / 2));
+    if (check.exitCode !== null) this.#firstMs = Date.now() - startedAt;
+    if (!hasPassed(check)) refuseIfCannotStart(check);
+    else {
+      this.#job.recorder.note(
+        "The check passed before the change too, so it does not show that the task was done.",
+      );
+    }
     return check;
-  } finally {
-    await resetCopy(copy);
+  }
+
+  /** A run on the patch that was last captured. */
+  async runAgain(): Promise<Check> {
+    const timeoutMs = Math.max(commandTimeoutMs(this.#job.deadlineAt), SLOWDOWN * this.#firstMs);
+    return this.#run("after", timeoutMs);
+  }
+
+  /** When a worker must stop, for its patch still to be checked before the job's deadline. */
+  workerDeadline(): number {
+    const { deadlineAt } = this.#job;
+    const keptMs = Math.min(SLOWDOWN * this.#firstMs + MARGIN_MS, (deadlineAt - Date.now()) / 2);
+    return deadlineAt - keptMs;
+  }
+
+  async #run(phase: Check["phase"], timeoutMs: number): Promise<Check> {
+    const { plan, recorder, signal } = this.#job;
+    const command = this.#command;
+    recorder.emit({ type: "step", text: `verify: ${command}`, isCheck: true });
+    // The worker could have left a config or a cache in the usual scratch folder.
+    const scratch = join(scratchFolder(plan.job.jobId), `check-${this.#runs++}`);
+    const confinement = { ...this.#confinement, scratch };
+    if (phase === "after") await resetCopy(this.#copy);
+    await prepareCopy(this.#copy, confinement);
+    try {
+      const ending = await runSandboxed(command, confinement, { signal, timeoutMs });
+      const { exitCode, timedOut } = ending;
+      const output = timedOut ? `${ending.output}\n[Stopped: it ran too long]` : ending.output;
+      const check = { command, phase, observedAt: new Date().toISOString(), exitCode, output };
+      recorder.emit({ type: "check", check });
+      return check;
+    } finally {
+      await resetCopy(this.#copy);
+    }
   }
 }
 
-/** A check that hangs must leave time to cure that. The first has to fit twice, and later ones may be as slow as it. */
-function checkTimeoutMs(run: Run, first: Check | undefined): number {
-  if (!first) return Math.max(1000, (run.deadlineAt - Date.now()) / 2);
-  const firstMs =
-    first.exitCode === null ? 0 : Date.parse(first.observedAt) - Date.parse(`${run.job.startedAt}`);
-  return Math.max(commandTimeoutMs(run), 1.5 * firstMs);
+/** Whether a run of the check passed. */
+export function hasPassed({ exitCode }: Check): boolean {
+  return exitCode === 0;
+}
+
+/** Whether two runs failed in the same way, but for their timings and addresses. */
+export function isSameFailure(one: Check, other: Check): boolean {
+  const stable = ({ output }: Check) => output.replace(/0x[\da-f]+|\d+\.\d+|\d+ ?m?s\b/gi, "");
+  return one.exitCode === other.exitCode && stable(one) === stable(other);
 }
 
 /** Adds what no tree holds: the dependencies, and a current folder that is empty or ignored. */
 export async function prepareCopy({ root }: Copy, confinement: Confinement): Promise<void> {
-  if (!findObstacle(root, `${relative(root, confinement.cwd)}/`))
-    makePrivateFolder(confinement.cwd);
+  const { cwd, scratch } = confinement;
+  makePrivateFolder(scratch);
+  if (!findObstacle(root, `${relative(root, cwd)}/`)) makePrivateFolder(cwd);
   await prepareDependencies(confinement);
 }
 
-/** Refuses a check that cannot start, and calls out one that passes already. */
-export function judgeFirstCheck(run: Run, { exitCode, output }: Check): void {
-  if (exitCode === 0)
-    run.note("The check passed before the change too, so it does not show that the task was done.");
-  // A shell's codes for a command that is not executable, or not found.
-  const cause = exitCode !== 0 && output.split("\n").find((line) => CANNOT_START.test(line));
-  if (exitCode === 126 || exitCode === 127 || cause) {
-    throw new Refusal(
-      "verify_cannot_start",
-      `The verify command cannot start: ${relevantOutput(cause || output, 100)}\nGive one that runs in the workspace with no network, or none if the task is to create it.`,
-    );
-  }
+/** Names what a failed check mentions and the copy lacks, since no attempt can cure that. */
+export async function noteUncopied(job: RunningJob, { output }: Check): Promise<void> {
+  const names = new Set(output.split(/[^\p{L}\d_.@-]+/u));
+  const uncopied = await listUncopied(job.plan.caller.workspace);
+  const lacking = uncopied.filter((path) => names.has(basename(path))).slice(0, 5);
+  if (lacking.length === 0) return;
+  job.recorder.note(
+    `The check may need ignored or secret files, which the copy lacks: ${lacking.join(", ")}.`,
+  );
 }
 
-/** Names what a failed check mentions and the copy lacks, since no attempt can cure that. */
-export async function noteUncopied(run: Run, { output }: Check): Promise<void> {
-  const names = new Set(output.split(/[^\p{L}\d_.@-]+/u));
-  const lacking = (await listUncopied(run.job.workspace)).filter((path) =>
-    names.has(basename(path)),
-  );
-  if (lacking.length > 0)
-    run.note(
-      `The check may need ignored or secret files, which the copy lacks: ${lacking.slice(0, 5).join(", ")}.`,
-    );
+function refuseIfCannotStart({ exitCode, output }: Check): void {
+  const cause = output.split("\n").find((line) => CANNOT_START.some((sign) => sign.test(line)));
+  if (!cause && !CANNOT_START_CODES.includes(exitCode ?? 0)) return;
+  const problem = `The verify command cannot start: ${relevantOutput(cause ?? output, 100)}`;
+  const next =
+    "Give one that runs in the workspace with no network, or none if the task is to create it.";
+  throw new Refusal("verify_cannot_start", `${problem}\n${next}`);
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { JobRecord } from "../../schemas/job.ts";
 import { unlessMissing } from "../base/disk.ts";
+import type { ErrorCode } from "../base/error-codes.ts";
 import { FrontierError, Refusal, toProblem } from "../base/errors.ts";
 import { formatExcerpt } from "../base/format.ts";
 import { estimateTokens } from "../digest/tokens.ts";
@@ -10,7 +10,8 @@ import { addUsage, NO_USAGE } from "../models/prices.ts";
 import { isAlive } from "../state/process-id.ts";
 import { inQueue } from "../state/queue.ts";
 import { removeTree } from "../state/remove.ts";
-import { activityOf, followEvents, partialOutput } from "./events.ts";
+import { activityOf, followEvents, type JobEvent, partialOutput } from "./events.ts";
+import type { JobRecord } from "./record.ts";
 import {
   cancelPath,
   isActive,
@@ -23,67 +24,95 @@ import {
 
 export type Ending = { answer: string } | { error: unknown };
 
+const STOPPED_BY_USER: ErrorCode[] = ["cancelled", "halted"];
+/** After these, the result says what the job was in the middle of. */
+const INTERRUPTIONS: ErrorCode[] = [...STOPPED_BY_USER, "timed_out", "lost"];
+
 /** What a cancelled job ends with. */
 export function cancelled(): FrontierError {
   return new FrontierError("cancelled", "The job was cancelled.");
 }
 
-/** Ends a job, however it went: stores its answer or its partial output, its patch and receipt, and last its record. */
-export async function closeJob(job: JobRecord, ending: Ending): Promise<JobRecord> {
-  const folder = jobFolder(job.jobId);
-  let answer: string;
-  if ("error" in ending) {
-    const events = followEvents(folder)();
-    const last = events.findLast(
-      ({ type }) => type === "message" || type === "step" || type === "check",
-    );
-    job.error = toProblem(ending.error);
-    job.status = /^(cancelled|halted)$/.test(job.error.code) ? "cancelled" : "failed";
-    if (ending.error instanceof Refusal) job.refused = true;
-    const activity = last && activityOf(last);
-    if (/^(cancelled|halted|timed_out|lost)$/.test(job.error.code) && activity)
-      job.notes.push(`Unfinished: ${activity}`);
-    answer = partialOutput(events);
-  } else {
-    job.status = "completed";
-    ({ answer } = ending);
+/**
+ * Ends a job, however it went. It stores the answer or the partial output, then the patch and its
+ * receipt, and last the record, which it also gives.
+ */
+export async function closeJob(active: JobRecord, ending: Ending): Promise<JobRecord> {
+  const { jobId } = active;
+  const events = "error" in ending ? followEvents(jobFolder(jobId))() : [];
+  const answer = "error" in ending ? partialOutput(events) : ending.answer;
+  writeAnswer(jobId, answer);
+  let job = "error" in ending ? asStopped(active, ending.error, events) : asCompleted(active);
+  job = { ...job, returnedTokens: estimateTokens(answer) };
+  if (job.write) {
+    const { keepPatch } = await import("./keep-patch.ts");
+    job = await keepPatch(job, answer);
   }
-  writeAnswer(job.jobId, answer);
-  job.returnedTokens = estimateTokens(answer);
-  if (job.write) await (await import("./keep-patch.ts")).keepPatch(job, answer);
-  const scratch = scratchFolder(job.jobId);
-  if (existsSync(scratch))
-    await removeTree(scratch).catch((error) =>
-      job.notes.push(`${scratch} is left: ${toProblem(error).message}`),
-    );
-  job.finishedAt = new Date().toISOString();
+  job = { ...job, notes: [...job.notes, ...(await clearScratch(jobId))] };
   writeJobRecord(job);
   return job;
 }
 
-/** Reads a job's record. If its runner has died, first records the job as ended, with what it had produced. */
+/** Reads a job's record. If its runner has died, first records the job as ended. */
 export async function readLiveRecord(jobId: string): Promise<JobRecord | undefined> {
-  const isLost = (job: JobRecord | undefined): job is JobRecord =>
-    job !== undefined && isActive(job) && !isAlive(job.runner);
   const stored = readJobRecord(jobId);
-  if (!isLost(stored as JobRecord | undefined)) return stored;
+  if (!stored || !isLost(stored)) return stored;
   return inQueue("lost-jobs", {}, async () => {
     // The runner may have finished just before it exited, or another reader got here first.
     const job = readJobRecord(jobId);
-    if (!isLost(job)) return job;
-    if (job.harness !== "reader") await endStrays(jobId);
-    const folder = jobFolder(jobId);
-    const used = followEvents(folder)().flatMap((event) =>
-      event.type === "request" ? event.usage : [],
-    );
-    job.usage = used.reduce(addUsage, NO_USAGE);
-    const log = unlessMissing(() => readFileSync(join(folder, "runner.log"), "utf8")) ?? "";
-    // Node prints a line of source before the error.
-    const said = formatExcerpt(/^(\w*Error|FATAL ERROR)\b.*/m.exec(log)?.[0] ?? log, 300);
-    const lost = new FrontierError(
-      "lost",
-      `The job's process died${said && ` (${said})`}. Run it again, or resume it.`,
-    );
-    return closeJob(job, { error: existsSync(cancelPath(jobId)) ? cancelled() : lost });
+    return job && isLost(job) ? closeLostJob(job) : job;
   });
+}
+
+function asCompleted({ error, refused, ...job }: JobRecord): JobRecord {
+  const finishedAt = new Date().toISOString();
+  return { ...job, status: "completed", startedAt: job.startedAt ?? finishedAt, finishedAt };
+}
+
+function asStopped(job: JobRecord, cause: unknown, events: JobEvent[]): JobRecord {
+  const error = toProblem(cause);
+  const last = events.findLast(({ type }) => ["message", "step", "check"].includes(type));
+  const unfinished = last && INTERRUPTIONS.includes(error.code) && activityOf(last);
+  return {
+    ...job,
+    status: STOPPED_BY_USER.includes(error.code) ? "cancelled" : "failed",
+    finishedAt: new Date().toISOString(),
+    error,
+    ...(cause instanceof Refusal && { refused: true }),
+    notes: unfinished ? [...job.notes, `Unfinished: ${unfinished}`] : job.notes,
+  };
+}
+
+/** Removes a job's scratch folder. Gives a note if it cannot. */
+async function clearScratch(jobId: string): Promise<string[]> {
+  const scratch = scratchFolder(jobId);
+  try {
+    if (existsSync(scratch)) await removeTree(scratch);
+    return [];
+  } catch (error) {
+    return [`${scratch} is left: ${toProblem(error).message}`];
+  }
+}
+
+function isLost(job: JobRecord): boolean {
+  return isActive(job) && !isAlive(job.runner);
+}
+
+async function closeLostJob(job: JobRecord): Promise<JobRecord> {
+  const { jobId, harness } = job;
+  if (harness === "pi" || harness === "codex") await endStrays(jobId);
+  const folder = jobFolder(jobId);
+  const requests = followEvents(folder)().filter((event) => event.type === "request");
+  const usage = requests.map((request) => request.usage).reduce(addUsage, NO_USAGE);
+  const wasCancelled = existsSync(cancelPath(jobId));
+  return closeJob({ ...job, usage }, { error: wasCancelled ? cancelled() : explainLoss(folder) });
+}
+
+function explainLoss(folder: string): FrontierError {
+  const log = unlessMissing(() => readFileSync(join(folder, "runner.log"), "utf8")) ?? "";
+  // Node prints a line of source before the error.
+  const errorLine = /^(\w*Error|FATAL ERROR)\b.*/m.exec(log)?.[0];
+  const said = formatExcerpt(errorLine ?? log, 300);
+  const cause = said && ` (${said})`;
+  return new FrontierError("lost", `The job's process died${cause}. Run it again, or resume it.`);
 }

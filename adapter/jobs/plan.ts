@@ -1,22 +1,14 @@
-import type { Harness, JobRecord } from "../../schemas/job.ts";
-import type { Account } from "../advisor/ask.ts";
+import type { Harness } from "../../schemas/harnesses.ts";
+import type { Account } from "../advisor/account.ts";
 import type { Caller } from "../base/host.ts";
 import type { Config } from "../config/load.ts";
 import type { Attachment } from "../files/resolve.ts";
 import type { Backend } from "../models/resolve.ts";
-import type { JobEvent } from "./events.ts";
+import type { JobRecord } from "./record.ts";
 
-/** What a write job must achieve and may not touch. It is stored and hashed before the worker starts. */
-export interface Contract {
-  task: string;
-  verify?: string | undefined;
-  protect: string[];
-  /** Where `verify` runs, relative to the workspace. */
-  cwd: string;
-}
-
-/** All that a runner needs. It holds keys, so it reaches a detached runner by a pipe and is never stored. */
+/** All that a runner needs. It holds keys, so it is never stored, and travels only by a pipe. */
 export interface Plan {
+  /** The record as it was queued. */
   job: JobRecord;
   task: string;
   attachments: Attachment[];
@@ -28,25 +20,25 @@ export interface Plan {
   harness: Harness;
   /** How to start pi or Codex. */
   program: string[];
-  write?:
-    | {
-        contract: Contract;
-        noApply: boolean;
-        hostReadOnly: boolean;
-        branchAtStart: string | undefined;
-      }
-    | undefined;
+  write?: WriteTerms | undefined;
   /** Present when the worker may consult the advisor. */
   account?: Account | undefined;
   resumeFrom?: string | undefined;
 }
 
-/** A job while it runs. `job` is changed in place and stored at the end. */
-export interface Run extends Plan {
-  folder: string;
-  signal: AbortSignal;
-  deadlineAt: number;
-  log: (event: JobEvent) => void;
-  /** Adds a line to the result, once. */
-  note: (text: string) => void;
+/** A write job's contract, and what the gate must know to decide on its patch. */
+export interface WriteTerms {
+  contract: Contract;
+  noApply: boolean;
+  hostReadOnly: boolean;
+  branchAtStart: string | undefined;
+}
+
+/** What a write job must achieve and may not touch. It is stored before the worker starts. */
+export interface Contract {
+  task: string;
+  verify?: string | undefined;
+  protect: string[];
+  /** Where `verify` runs, relative to the workspace. */
+  cwd: string;
 }

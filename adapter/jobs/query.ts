@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { JobRecord } from "../../schemas/job.ts";
 import { unlessMissing } from "../base/disk.ts";
 import { FrontierError, hasCode } from "../base/errors.ts";
 import type { Host } from "../base/host.ts";
@@ -11,6 +10,7 @@ import { isAlive, pidOf } from "../state/process-id.ts";
 import { inQueue, listQueue } from "../state/queue.ts";
 import { isApplied } from "../workspace/journal.ts";
 import { readLiveRecord } from "./close.ts";
+import type { JobRecord } from "./record.ts";
 import {
   answerPath,
   cancelPath,
@@ -23,19 +23,19 @@ import {
 } from "./store.ts";
 
 /** A job as a list shows it. */
-export interface JobSummary extends JobRecord {
+export type JobSummary = JobRecord & {
   durationMs: number;
   /** For a queued job: 1 is next. */
   position?: number;
   changedFiles?: string[];
   applied?: boolean;
-}
+};
 
 /** A job with its answer. For one that did not complete, that is what the worker had produced. */
-export interface Job extends JobSummary {
+export type Job = JobSummary & {
   finalMessage: string;
   answerPath: string;
-}
+};
 
 type Scope = Pick<Host, "cwd" | "session">;
 

@@ -1,9 +1,49 @@
-import type { JobRecord } from "../../schemas/job.ts";
+import type { StoredJob } from "../../schemas/job.ts";
+import type { Problem } from "../base/errors.ts";
 import { formatExcerpt } from "../base/format.ts";
 import { NO_USAGE } from "../models/prices.ts";
 import { ownProcessId } from "../state/process-id.ts";
 import type { Plan } from "./plan.ts";
 import { newJobId } from "./store.ts";
+
+/** A job's record. Its `status` says which of its times it has, and whether it has an error. */
+export type JobRecord = JobFacts & (Queued | Running | Completed | Stopped);
+
+/** What is known of a job in any state. */
+export type JobFacts = Omit<StoredJob, keyof Stopped>;
+
+interface Queued extends Unstopped {
+  status: "queued";
+  startedAt?: undefined;
+  finishedAt?: undefined;
+}
+
+interface Running extends Unstopped {
+  status: "running";
+  startedAt: string;
+  finishedAt?: undefined;
+}
+
+interface Completed extends Unstopped {
+  status: "completed";
+  startedAt: string;
+  finishedAt: string;
+}
+
+interface Stopped {
+  status: "failed" | "cancelled";
+  /** A job that was stopped in the queue has none. */
+  startedAt?: string | undefined;
+  finishedAt: string;
+  error: Problem;
+  /** A rule stopped the job, and not a fault. */
+  refused?: true | undefined;
+}
+
+interface Unstopped {
+  error?: undefined;
+  refused?: undefined;
+}
 
 /** The record of a new, read-only, foreground job that this process has queued. */
 export function newJobRecord(

@@ -1,8 +1,11 @@
-import type { Harness } from "../../schemas/job.ts";
+import { HARNESSES, type Harness } from "../../schemas/harnesses.ts";
 import { FrontierError, Refusal } from "../base/errors.ts";
 import type { WaitOptions } from "./watch.ts";
 
-/** With `waitMs`, the job runs in a process of its own, and one that takes longer is returned still running. */
+/**
+ * With `waitMs`, the job runs in a process of its own, and one that takes longer is returned still
+ * running.
+ */
 export interface DelegateRequest extends WaitOptions {
   task: string;
   /** Paths, globs, or `path:10-80`. */
@@ -22,32 +25,33 @@ export interface DelegateRequest extends WaitOptions {
   timeoutMs?: number | undefined;
 }
 
+const TIMEOUT_MS = { least: 1000, most: 2 ** 31 - 1 };
+
 /** Rejects a request that cannot mean what it says. */
-export function checkRequest({
-  task,
-  write,
-  verify,
-  protect,
-  noApply,
-  harness,
-  timeoutMs,
-}: DelegateRequest): void {
-  const reject = (message: string) => {
-    throw new FrontierError("bad_request", message);
-  };
-  if (process.env.FRONTIER_WORKER)
+export function checkRequest(request: DelegateRequest): void {
+  if (process.env.FRONTIER_WORKER) {
     throw new Refusal("nested_job", "A worker cannot delegate. Do the task yourself.");
-  if (!task.trim()) reject("The task is empty. Say what the worker should do.");
-  if (harness && !["reader", "pi", "codex"].includes(harness))
-    reject(`"${harness}" is not a harness. Use reader, pi or codex.`);
-  if (write && harness === "reader")
-    reject("The reader harness cannot write. Use pi or codex, or name no harness.");
-  if (!write && (verify?.trim() || protect?.length || noApply))
-    reject("verify, protect and no-apply belong to a write job. Set write, or leave them out.");
-  if (
-    timeoutMs !== undefined &&
-    !(Number.isInteger(timeoutMs) && timeoutMs >= 1000 && timeoutMs < 2 ** 31)
-  ) {
-    reject(`The timeout must be a whole number of milliseconds, from 1000 to ${2 ** 31 - 1}.`);
   }
+  const problem = findProblem(request);
+  if (problem) throw new FrontierError("bad_request", problem);
+}
+
+function findProblem(request: DelegateRequest): string | undefined {
+  const { task, write, harness, timeoutMs = TIMEOUT_MS.least } = request;
+  if (!task.trim()) return "The task is empty. Say what the worker should do.";
+  if (harness && !HARNESSES.includes(harness)) {
+    return `"${harness}" is not a harness. Use reader, editor, pi or codex.`;
+  }
+  if (write && harness === "reader") {
+    return "The reader harness cannot write. Use editor, pi or codex, or name no harness.";
+  }
+  const hasWriteOption = request.verify?.trim() || request.protect?.length || request.noApply;
+  if (!write && hasWriteOption) {
+    return "verify, protect and no-apply belong to a write job. Set write, or leave them out.";
+  }
+  const { least, most } = TIMEOUT_MS;
+  if (!Number.isInteger(timeoutMs) || timeoutMs < least || timeoutMs > most) {
+    return `The timeout must be a whole number of milliseconds, from ${least} to ${most}.`;
+  }
+  return undefined;
 }

@@ -1,6 +1,5 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
-import type { JobRecord } from "../../schemas/job.ts";
 import { unlessMissing } from "../base/disk.ts";
 import { FrontierError } from "../base/errors.ts";
 import type { Caller, Host } from "../base/host.ts";
@@ -9,6 +8,7 @@ import type { Attachment } from "../files/resolve.ts";
 import { readRecord, writeRecord } from "../state/files.ts";
 import { readHistory } from "./events.ts";
 import { getJob, type Job } from "./query.ts";
+import type { JobRecord } from "./record.ts";
 import { isActive, jobFolder } from "./store.ts";
 
 /** The job that `id` names, if a new job in this workspace can follow up on it. */

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { JobRecord } from "../../schemas/job.ts";
 import { listFolder, unlessMissing } from "../base/disk.ts";
 import { FrontierError } from "../base/errors.ts";
 import { readRecord, statePath, writePrivate, writeRecord } from "../state/files.ts";
+import type { JobRecord } from "./record.ts";
 
 /** The folder that holds a job's record, log, answer, patch and receipt. */
 export function jobFolder(jobId: string): string {

@@ -1,132 +1,165 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Check } from "../../schemas/job.ts";
-import { FrontierError } from "../base/errors.ts";
+import { FrontierError, hasCode } from "../base/errors.ts";
 import { formatPlural } from "../base/format.ts";
 import { relevantOutput } from "../digest/output.ts";
 import { currentBranch } from "../files/project.ts";
 import { decideApply } from "../gate/decide.ts";
 import { readHealth } from "../gate/local-health.ts";
-import { withWorker, workbenchOf } from "../launchers/harness.ts";
-import { askForWorker } from "../worker/advice.ts";
-import { briefWorker } from "../worker/brief.ts";
-import type { BackendClient } from "../worker/client.ts";
-import { Conversation } from "../worker/conversation.ts";
+import { describeFailure } from "../worker/brief/write-brief.ts";
+import type { WorkerResult } from "../worker/run-worker.ts";
 import { applyPatch } from "../workspace/apply.ts";
 import { makeCopy } from "../workspace/copy.ts";
 import { capturePatch, readPatch } from "../workspace/patch.ts";
 import { type Review, reviewPatch } from "../workspace/review.ts";
-import { judgeFirstCheck, noteUncopied, prepareCopy, runCheck } from "./check.ts";
-import type { Contract, Run } from "./plan.ts";
-import { jobFolder, readJobRecord, writeJobRecord } from "./store.ts";
+import { adviceFor } from "./advice.ts";
+import { type Attempt, makeAttempt, type Site } from "./attempt.ts";
+import { Checker, hasPassed, noteUncopied, prepareCopy } from "./check.ts";
+import { isBuiltIn, lacksTools, requireWindow } from "./harness.ts";
+import { judgeAttempt } from "./judge-attempt.ts";
+import type { Contract, WriteTerms } from "./plan.ts";
+import { type RunningJob, workplaceOf } from "./running-job.ts";
+import { jobFolder, readJobRecord } from "./store.ts";
 
-type Terms = NonNullable<Run["write"]>;
+const NO_CHANGES =
+  "The worker said that it was done, but changed nothing. Say more exactly what to change, or use a stronger model.";
 
-/** A write job: the worker edits a copy until our own run of `verify` passes, and then the gate decides on the patch. */
-export async function runWriteJob(run: Run, client: BackendClient, terms: Terms): Promise<string> {
-  const { job, folder, signal, config } = run;
+/** A write job: the worker edits a copy until our own check passes, and then the gate decides. */
+export async function runWriteJob(job: RunningJob, terms: WriteTerms): Promise<string> {
+  const { plan, recorder, capacity, signal } = job;
   const { contract } = terms;
-  const { verify } = contract;
-  run.log({ type: "step", text: "copying the workspace" });
-  const copy = await makeCopy(job.workspace, folder, {
-    signal,
-    startFrom: run.resumeFrom && jobFolder(run.resumeFrom),
-  });
-  const workbench = workbenchOf(run, { root: copy.root, cwd: join(copy.root, contract.cwd) });
-  const first = verify ? await runCheck(run, copy, workbench, verify) : undefined;
-  if (first) judgeFirstCheck(run, first);
+  const { format, attempts } = plan.config.worker;
+  const folder = jobFolder(plan.job.jobId);
+  requireWindow(job);
+  const mayUseText = isBuiltIn(job) && format !== "tools";
+  if (!capacity.supportsTools && !mayUseText) throw lacksTools(job);
 
-  // Finishing a job that was cut short may need no further change. A follow-up to one that completed does.
-  const isFollowUp = run.resumeFrom && readJobRecord(run.resumeFrom)?.status === "completed";
-  const idleTrees = [copy.startingTree, isFollowUp && readPatch(folder).tree];
-  const conversation = new Conversation(run, client);
-  let feedback: string | undefined;
-  for (job.attempts = 1; ; job.attempts++) {
-    writeJobRecord(job);
-    await prepareCopy(copy, workbench.confinement());
-    const answer = await withWorker(run, client, workbench, (worker) =>
-      feedback
-        ? conversation.followUp(worker, feedback)
-        : briefWorker(conversation, worker, describe(contract)),
-    );
-    job.changes = await capturePatch(folder);
-    const review = await reviewPatch(folder, contract);
-    if (review.protectedFiles.length > 0) {
-      throw new FrontierError(
-        "protected_changed",
-        `The worker changed protected files: ${review.protectedFiles.join(", ")}. Run it again with a clearer task.`,
-      );
+  recorder.emit({ type: "step", text: "copying the workspace" });
+  const startFrom = plan.resumeFrom && jobFolder(plan.resumeFrom);
+  const copy = await makeCopy(plan.caller.workspace, folder, { signal, startFrom });
+  const cwd = join(copy.root, contract.cwd);
+  const place = { ...workplaceOf(job, { root: copy.root, cwd }), copy: copy.root };
+  const checker = contract.verify ? new Checker(job, copy, place, contract.verify) : undefined;
+  const first = await checker?.runFirst();
+  const site = { contract, place, deadlineAt: checker?.workerDeadline() ?? job.deadlineAt };
+
+  // A job that was cut short may need no further change. A follow-up to one that completed does.
+  let patch = readPatch(folder);
+  const isFollowUp = plan.resumeFrom && readJobRecord(plan.resumeFrom)?.status === "completed";
+  const idleTree = isFollowUp ? patch.tree : copy.startingTree;
+  recorder.add({ changes: patch.files });
+  const failedAtStart = first !== undefined && !hasPassed(first);
+  const startsInText = mayUseText && (format === "text" || !capacity.supportsTools);
+  let attempt: Attempt = {
+    format: startsInText ? "text" : "tools",
+    failure: failedAtStart ? first : undefined,
+  };
+  let check = first;
+
+  for (let number = 1; ; number++) {
+    recorder.add({ attempts: number });
+    recorder.save();
+    await prepareCopy(copy, place);
+    let result = await makeAttempt(job, site, attempt);
+    // A server that refuses tools has not let the model try, so that costs no attempt.
+    if (result.kind === "stopped" && hasCode(result.error, "no_tool_support") && mayUseText) {
+      attempt = { ...attempt, format: "text" };
+      result = await makeAttempt(job, site, attempt);
     }
-    const check = first && (await runCheck(run, copy, workbench, first.command, first));
-    const failed = check && check.exitCode !== 0;
-    if (
-      idleTrees.includes(readPatch(folder).tree) &&
-      (!failed || job.attempts >= config.worker.attempts)
-    ) {
-      throw new FrontierError(
-        "no_changes",
-        "The worker said that it was done, but changed nothing. Say more exactly what to change, or use a stronger model.",
-      );
+    signal.throwIfAborted();
+
+    const before = { tree: patch.tree, check };
+    recorder.add({ changes: await capturePatch(folder) });
+    patch = readPatch(folder);
+    const review = await reviewOrRefuse(folder, contract);
+    const hasChanged = patch.tree !== before.tree;
+    if (hasChanged) check = await checker?.runAgain();
+    const verdict = judgeAttempt({
+      result,
+      hasChanged,
+      hasPatch: patch.tree !== idleTree && patch.tree !== copy.startingTree,
+      checks: { failedAtStart, before: before.check, after: check },
+      maySwitchToText: mayUseText && attempt.format === "tools",
+      isLast: number >= attempts,
+    });
+    if (verdict.kind === "done") {
+      recorder.add({ verified: check !== undefined && review.checkChanges.length === 0 });
+      await passGate(job, terms, review);
+      return answerOf(result);
     }
-    if (!failed) {
-      job.verified = check !== undefined && review.checkChanges.length === 0;
-      await passGate(run, terms, review);
-      return answer;
-    }
-    if (job.attempts >= config.worker.attempts) {
-      await noteUncopied(run, check);
-      const tries = formatPlural(job.attempts, "attempt");
-      throw new FrontierError(
-        "verify_failed",
-        `The check still fails after ${tries}. Resume it as a write job, with a hint, or do it yourself.\n${relevantOutput(check.output, 300)}`,
-      );
-    }
-    feedback = await writeFeedback(run, client, check);
+    if (verdict.kind === "failed") throw await explainFailure(job, result, verdict.cause, check);
+
+    const failure = check && !hasPassed(check) ? check : undefined;
+    const isNextLast = number + 1 === attempts;
+    attempt = {
+      format: verdict.kind === "afresh" && verdict.inText ? "text" : attempt.format,
+      previous: verdict.kind === "goOn" ? result : undefined,
+      resample: attempt.resample || verdict.kind === "afresh",
+      failure,
+      advice: failure && isNextLast ? await askForAdvice(job, site, failure) : undefined,
+    };
   }
 }
 
-function describe({ task, verify, protect }: Contract): string {
-  const rules = [
-    verify &&
-      `This command must then pass. Do not change it, its config or existing tests: ${verify}`,
-    protect.length > 0 && `Do not change: ${protect.join(", ")}`,
-  ];
-  return [task, ...rules.filter(Boolean)].join("\n\n");
+async function reviewOrRefuse(folder: string, contract: Contract): Promise<Review> {
+  const review = await reviewPatch(folder, contract);
+  if (review.protectedFiles.length === 0) return review;
+  const problem = `The worker changed protected files: ${review.protectedFiles.join(", ")}`;
+  throw new FrontierError("protected_changed", `${problem}. Run it again with a clearer task.`);
 }
 
-async function writeFeedback(
-  run: Run,
-  client: BackendClient,
-  { command, exitCode, output }: Check,
-): Promise<string> {
-  const { job, config } = run;
-  const unchanged = job.changes?.length === 0 ? "You changed no file. " : "";
-  const failure = `${unchanged}\`${command}\` ${exitCode === null ? "does not end" : `fails with exit code ${exitCode}`}:\n${relevantOutput(output, Math.min(1500, client.roomTokens() / 4))}`;
+function answerOf(result: WorkerResult): string {
+  if (result.kind === "answered") return result.answer;
+  return `The patch makes the check pass. The worker was stopped (${result.error.code}) before it said what it had changed.`;
+}
+
+async function explainFailure(
+  job: RunningJob,
+  result: WorkerResult,
+  cause: "worker" | "noChanges" | "check",
+  check: Check | undefined,
+): Promise<FrontierError> {
+  if (result.kind === "stopped" && cause === "worker") return result.error;
+  if (!check || cause === "noChanges") return new FrontierError("no_changes", NO_CHANGES);
+  await noteUncopied(job, check);
+  const tries = formatPlural(job.recorder.record.attempts ?? 1, "attempt");
+  const next = "Resume it as a write job, with a hint, or do it yourself.";
+  const output = relevantOutput(check.output, 300);
+  return new FrontierError(
+    "verify_failed",
+    `The check still fails after ${tries}. ${next}\n${output}`,
+  );
+}
+
+async function askForAdvice(job: RunningJob, { place }: Site, failure: Check) {
+  const advise = adviceFor(job, job.signal);
+  if (!advise) return undefined;
+  const roomTokens = job.plan.config.advisor.maxInputTokens / 4;
+  const diff = readFileSync(join(jobFolder(job.plan.job.jobId), "patch.diff"), "utf8");
+  const change = `My change:\n${relevantOutput(diff, roomTokens) || "none"}`;
   const question = "My change does not pass the check. What is wrong, and what should I do?";
-  const change = () =>
-    relevantOutput(
-      readFileSync(join(run.folder, "patch.diff"), "utf8"),
-      config.advisor.maxInputTokens / 4,
-    );
-  const isNextLast = run.account && job.attempts === config.worker.attempts - 1;
-  const advice =
-    isNextLast && (await askForWorker(run, question, `My change:\n${change()}\n\n${failure}`));
-  return [failure, advice && `Advice:\n${advice}`, "Fix the cause."].filter(Boolean).join("\n\n");
+  return advise(
+    question,
+    `${change}\n\n${describeFailure(failure, place, Math.min(1500, roomTokens))}`,
+  );
 }
 
-async function passGate(run: Run, terms: Terms, review: Review): Promise<void> {
-  const { job } = run;
-  const proposal = { ...review, ...terms, branchNow: await currentBranch(job.workspace) };
-  run.signal.throwIfAborted();
+async function passGate(job: RunningJob, terms: WriteTerms, review: Review): Promise<void> {
+  const { plan, recorder, signal } = job;
+  const proposal = { ...review, ...terms, branchNow: await currentBranch(plan.caller.workspace) };
+  signal.throwIfAborted();
   const verdict = decideApply(proposal, readHealth());
   if (!verdict.allowed) {
-    job.withheld = verdict.message;
+    recorder.add({ withheld: verdict.message });
     return;
   }
   // If a kill follows the apply, the record must already say what was checked.
-  writeJobRecord(job);
-  await applyPatch(run.folder).catch((error) => {
+  recorder.save();
+  try {
+    await applyPatch(jobFolder(plan.job.jobId));
+  } catch (error) {
     if (!(error instanceof FrontierError)) throw error;
-    job.withheld = error.message.replace(/\.$/, "");
-  });
+    recorder.add({ withheld: error.message.replace(/\.$/, "") });
+  }
 }

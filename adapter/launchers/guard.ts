@@ -1,48 +1,60 @@
-// The extension that a pi worker loads. It gives pi's own file tools the job's folder, and lets them touch a path
-// only after the runner has passed it. The check sits in their I/O, so it sees the path that pi really resolved.
-import { access, mkdir, readFile, writeFile } from "node:fs/promises";
+// The extension that a pi worker loads. pi has no sandbox, so its tools keep their definitions, and
+// each thing that they do to a file or a shell is done by the runner.
 import {
+  createBashToolDefinition,
   createEditToolDefinition,
   createReadToolDefinition,
   createWriteToolDefinition,
   type ExtensionAPI,
-  // biome-ignore lint/style/noRestrictedImports: this file runs inside a pi worker, and nothing imports it
+  // biome-ignore lint/style/noRestrictedImports: only a pi worker loads this file
 } from "@mariozechner/pi-coding-agent";
-import { applyEdits, type Edit } from "../worker/tools/edits.ts";
+import type { ToolDefinition } from "../models/messages.ts";
+import type { Call } from "../models/turns.ts";
+
+/** What the runner passes in `FRONTIER_GUARD`. */
+export interface GuardSetting {
+  relay: string;
+  cwd: string;
+  /** pi's own `grep` downloads a program, so the worker gets ours. */
+  grep: ToolDefinition;
+}
+
+/** What the guard asks of the runner: a file's bytes, in base64, or a tool's output. */
+export type GuardQuestion = { path: string } | Pick<Call, "name" | "args">;
+export type GuardAnswer = { text: string } | { refusal: string };
 
 /** Registers the guarded tools. */
 export default function guard(pi: ExtensionAPI): void {
-  const { FRONTIER_RELAY: relay, FRONTIER_CWD: cwd = "" } = process.env;
-  const pass = async (path: string, write: boolean): Promise<string> => {
-    const reply = await fetch(`${relay}/guard`, {
-      method: "POST",
-      body: JSON.stringify({ path, write }),
-    });
-    const verdict = (await reply.json()) as { path: string } | { refusal: string };
-    if ("refusal" in verdict) throw new Error(verdict.refusal);
-    return verdict.path;
+  const { relay, cwd, grep }: GuardSetting = JSON.parse(`${process.env.FRONTIER_GUARD}`);
+  const ask = async (question: GuardQuestion): Promise<string> => {
+    const reply = await fetch(`${relay}/guard`, { method: "POST", body: JSON.stringify(question) });
+    const answer = (await reply.json()) as GuardAnswer;
+    if ("refusal" in answer) throw new Error(answer.refusal);
+    return answer.text;
   };
+  const runByRunner = (definition: { name: string }) => ({
+    ...definition,
+    execute: async (_id: string, args: Call["args"]) => {
+      const text = await ask({ name: definition.name, args });
+      return { content: [{ type: "text", text }] };
+    },
+  });
   const operations = {
-    access: async (path: string) => access(await pass(path, false)),
-    readFile: async (path: string) => readFile(await pass(path, false)),
-    writeFile: async (path: string, content: string) => writeFile(await pass(path, true), content),
-    mkdir: async (path: string) => void (await mkdir(await pass(path, true), { recursive: true })),
+    // A file that may not be read is refused when its bytes are asked for.
+    access: async () => {},
+    readFile: async (path: string) => Buffer.from(await ask({ path }), "base64"),
   };
   const tools = [
-    { ...createReadToolDefinition(cwd, { operations }), description: "Read a file." },
-    {
-      ...createEditToolDefinition(cwd),
-      description: "Replace exact, unique pieces of text in a file.",
-      execute: async (_: string, { path, edits }: { path: string; edits: Edit[] }) => {
-        const file = await pass(path, true);
-        await writeFile(file, applyEdits(await readFile(file), edits));
-        return { content: [{ type: "text", text: `Edited ${path}.` }], details: undefined };
-      },
-    },
-    {
-      ...createWriteToolDefinition(cwd, { operations }),
-      description: "Create or overwrite a file.",
-    },
+    createReadToolDefinition(cwd, { operations }),
+    runByRunner(createBashToolDefinition(cwd)),
+    // pi's own edit and write would change line ends and other bytes that the model did not name.
+    runByRunner(createEditToolDefinition(cwd)),
+    runByRunner(createWriteToolDefinition(cwd)),
+    runByRunner(grep),
   ];
-  for (const tool of tools) pi.registerTool(tool as Parameters<ExtensionAPI["registerTool"]>[0]);
+  for (const tool of tools) {
+    // A model that edits and then tests in one turn means them in that order.
+    const inOrder = { label: tool.name, ...tool, executionMode: "sequential" };
+    pi.registerTool(inOrder as unknown as Parameters<ExtensionAPI["registerTool"]>[0]);
+  }
 }

@@ -1,136 +1,121 @@
-import { join, resolve } from "node:path";
-import { Refusal, toProblem } from "../base/errors.ts";
+import { join } from "node:path";
+import { toProblem } from "../base/errors.ts";
 import { bundledProgram } from "../base/programs.ts";
-import { resolvePath } from "../files/paths.ts";
-import type { Run } from "../jobs/plan.ts";
-import { scratchFolder } from "../jobs/store.ts";
-import type { Tool } from "../models/chat.ts";
+import { fittingLength } from "../digest/tokens.ts";
+import type { ToolDefinition } from "../models/messages.ts";
+import type { Call, Loop, Tool, Turn } from "../models/turns.ts";
 import { workerEnvironment } from "../sandbox/environment.ts";
 import { makePrivateFolder, writePrivate } from "../state/files.ts";
-import { type Dialect, startOutsideWorker, textOf, toCopy } from "./outside-worker.ts";
-import { startReader } from "./reader.ts";
+import { type AgentSetting, type Content, type Dialect, startAgent, textOf } from "./agent.ts";
+import type { GuardAnswer, GuardQuestion } from "./guard.ts";
 import { openRelay } from "./relay.ts";
-import type { Workbench, Worker } from "./worker.ts";
+
+interface PiSetting extends AgentSetting {
+  /** What pi's `grep`, `bash`, `edit` and `write` do. It is offered only those that are here. */
+  tools: Tool[];
+  /** The bytes for pi's `read`. Throws for a file that the worker may not read. */
+  readBytes: (path: string) => Buffer;
+}
 
 interface ChatRequest {
-  tools?: { function: Tool }[];
-  messages?: { tool_call_id?: string; content?: string | { text?: string }[] }[];
+  tools?: { function: ToolDefinition }[];
+  messages?: { role?: string; tool_call_id?: string; content?: Content }[];
 }
 
-const CHAT: Dialect<ChatRequest> = {
-  toolsIn: ({ tools = [] }) => tools.map((tool) => withoutParameterText(tool.function)),
-  toEvents: ({ id, ...call }) => [
-    {
-      choices: [
-        {
-          index: 0,
-          delta: {
-            role: "assistant",
-            tool_calls: [{ index: 0, id, type: "function", function: call }],
-          },
-        },
-      ],
-    },
-    { choices: [{ index: 0, delta: {}, finish_reason: "tool_calls" }] },
-  ],
-  outputIn: ({ messages = [] }, callId) =>
-    textOf(messages.findLast((message) => message.tool_call_id === callId)?.content),
-};
+/** No session, extension, skill, prompt template, context file or theme of anyone's is loaded. */
+const ISOLATED = ["--no-session", "-ne", "-ns", "-np", "-nc", "--no-themes"];
 
-/** The user's pi, with a private agent folder and our guard. It has no sandbox or `rg`, so `bash` and `grep` are ours. */
-export async function startPi(
-  run: Run,
-  workbench: Workbench,
-  contextWindow: number,
-): Promise<Worker> {
-  const relay = await openRelay<ChatRequest>((question) => guardPath(workbench, question));
-  const agentFolder = makePrivateFolder(join(scratchFolder(run.job.jobId), "pi"));
-  const provider = {
-    baseUrl: relay.baseUrl,
-    api: "openai-completions",
-    apiKey: "none",
-    models: [{ id: "worker", contextWindow }],
+/** Starts the user's pi, with a private agent folder and our guard. */
+export async function startPi(setting: PiSetting): Promise<Loop> {
+  const { confinement, tools } = setting;
+  let pageTokens = 0;
+  const relay = await openRelay<ChatRequest>((question) =>
+    answerGuard(question as GuardQuestion, setting, pageTokens),
+  );
+  // In the project's own folder, pi would obey a `.pi/settings.json`.
+  const folder = makePrivateFolder(join(confinement.scratch, "..", "pi"));
+  writeSettings(folder, relay.baseUrl, setting.contextWindow);
+  const grep = tools.find(({ name }) => name === "grep");
+  const env = {
+    ...workerEnvironment(confinement),
+    PI_CODING_AGENT_DIR: folder,
+    PI_OFFLINE: "1",
+    FRONTIER_GUARD: JSON.stringify({ relay: relay.baseUrl, cwd: confinement.cwd, grep }),
   };
-  writePrivate(
-    join(agentFolder, "models.json"),
-    JSON.stringify({ providers: { frontier: provider } }),
-  );
-  writePrivate(
-    join(agentFolder, "settings.json"),
-    JSON.stringify({ compaction: { enabled: false }, retry: { enabled: false } }),
-  );
-  const isolated = [
-    "--no-session",
-    "-ne",
-    "-ns",
-    "-np",
-    "-nc",
-    "--no-themes",
-    "-e",
-    bundledProgram("guard"),
+  const toolNames = ["read", ...tools.map(({ name }) => name)];
+  const args = [
+    ...["--provider", "frontier", "--model", "worker"],
+    ...ISOLATED,
+    ...["-e", bundledProgram("guard"), "--tools", toolNames.join(","), "-p"],
   ];
-  const pi = await startOutsideWorker(run, relay, CHAT, {
-    args: [
-      "--provider",
-      "frontier",
-      "--model",
-      "worker",
-      ...isolated,
-      "--tools",
-      workbench.copy ? "read,edit,write" : "read",
-      "-p",
-    ],
-    // Not the project's folder, where pi would obey a `.pi/settings.json`.
-    cwd: agentFolder,
-    env: {
-      ...workerEnvironment(workbench.confinement()),
-      PI_CODING_AGENT_DIR: agentFolder,
-      PI_OFFLINE: "1",
-      FRONTIER_RELAY: relay.baseUrl,
-      FRONTIER_CWD: workbench.reach.cwd,
+
+  const dialect: Dialect<ChatRequest> = {
+    // pi's prompt names its current folder, which for its tools is the project's.
+    instructionsIn: ({ messages = [] }) =>
+      textOf(messages[0]?.content).replaceAll(folder, () => confinement.cwd),
+    toolsIn: ({ tools = [] }) => tools.map((tool) => tool.function),
+    outputIn: ({ messages = [] }, call, roomTokens) => {
+      const output = textOf(messages.findLast((item) => item.tool_call_id === call.id)?.content);
+      return call.name === "read" ? toPage(output, call, roomTokens) : output;
     },
-  });
-  const reader = startReader(run, workbench);
-  const ours = reader.tools
-    .filter(({ name }) => name !== "read")
-    .map((tool) => (tool.name === "run" ? { ...tool, name: "bash" } : tool));
-  return {
-    systemPrompt: reader.systemPrompt,
-    tools: [...pi.tools, ...ours],
-    stop: pi.stop,
-    run: async (name, args, budgetTokens) => {
-      const path = toCopy(run, workbench, `${args.path ?? ""}`);
-      if (ours.some((tool) => tool.name === name))
-        return reader.run(name, { ...args, path }, budgetTokens);
-      // Piped input has a name but no such path. pi would take a leading `@` off a relative one.
-      const real = run.allAttachments.find(
-        (file) => file.name === "stdin" && path === file.name,
-      )?.path;
-      const whole = real ?? (path.startsWith("~") ? path : resolve(workbench.reach.cwd, path));
-      const output = await pi.run(name, { ...args, path: whole }, budgetTokens);
-      return output.replaceAll(`${workbench.reach.cwd}/`, "");
+    toEvents: (turn) => {
+      ({ pageTokens } = turn);
+      return toChunks(turn);
     },
   };
+  return startAgent({ ...setting, name: "pi", args, cwd: folder, env }, relay, dialect);
 }
 
-/** A tool without the prose on its parameters, whose names say enough. It is paid for on every turn. */
-function withoutParameterText({ name, description, parameters }: Tool): Tool {
-  const bare = JSON.stringify(parameters, (key, value) =>
-    key === "description" || key === "additionalProperties" ? undefined : value,
-  );
-  return { name, description, parameters: JSON.parse(bare) };
+function writeSettings(folder: string, baseUrl: string, contextWindow: number): void {
+  const models = [{ id: "worker", contextWindow }];
+  const frontier = { baseUrl, api: "openai-completions", apiKey: "none", models };
+  writePrivate(join(folder, "models.json"), JSON.stringify({ providers: { frontier } }));
+  // The relay fits the window and tries again, for every harness alike.
+  const settings = { compaction: { enabled: false }, retry: { enabled: false } };
+  writePrivate(join(folder, "settings.json"), JSON.stringify(settings));
 }
 
-function guardPath(
-  { reach, copy }: Workbench,
-  { path, write }: { path?: string; write?: boolean },
-): object {
+async function answerGuard(
+  question: GuardQuestion,
+  { tools, readBytes }: PiSetting,
+  pageTokens: number,
+): Promise<GuardAnswer> {
   try {
-    if (write && !copy) throw new Refusal("bad_call", "This job is read-only.");
-    return {
-      path: resolvePath(`${path}`, write && copy ? { cwd: reach.cwd, roots: [copy] } : reach),
-    };
+    if ("path" in question) return { text: readBytes(question.path).toString("base64") };
+    const tool = tools.find(({ name }) => name === question.name);
+    if (!tool) return { refusal: `This job has no ${question.name}.` };
+    return { text: await tool.run(question.args, pageTokens) };
   } catch (error) {
     return { refusal: toProblem(error).message };
   }
+}
+
+function toChunks({ text, calls }: Turn): object[] {
+  const tool_calls = calls.map((call, index) => ({
+    index,
+    id: call.id,
+    type: "function",
+    function: { name: call.name, arguments: JSON.stringify(keepingAtSign(call)) },
+  }));
+  const delta = { role: "assistant", content: text, tool_calls };
+  const finish_reason = calls.length > 0 ? "tool_calls" : "stop";
+  return [
+    { choices: [{ index: 0, delta }] },
+    { choices: [{ index: 0, delta: {}, finish_reason }] },
+  ];
+}
+
+/** pi's `read` takes a leading `@` off a path, but a folder such as `@types` needs it. */
+function keepingAtSign({ name, args }: Call): Call["args"] {
+  const hasAtSign = name === "read" && `${args.path}`.startsWith("@");
+  return hasAtSign ? { ...args, path: `./${args.path}` } : args;
+}
+
+/** pi reads up to 50 KB at a time, whatever the window. This keeps the whole lines that fit. */
+function toPage(output: string, { args }: Call, roomTokens: number): string {
+  const length = fittingLength(output, roomTokens);
+  if (length === output.length) return output;
+  const page = output.slice(0, output.lastIndexOf("\n", length) + 1 || length).replace(/\n$/, "");
+  const next = (Number(args.offset) || 1) + page.split("\n").length;
+  return `${page}\n\n[Cut to fit the window. Use offset=${next} to continue.]`;
 }

@@ -6,9 +6,10 @@ const POLITE_MS = 300;
 const PATIENCE_MS = 5000;
 
 /**
- * Ends every other process whose TMPDIR is in a job's scratch folder, and waits until they have gone. On Linux, Codex
- * starts its sandbox outside the worker's process group. That goes on writing after Codex has died, or if it was just
- * starting, waits for ever. Its helper for files inherits only PATH and TMPDIR, so a mark of our own would miss it.
+ * Ends every other process whose TMPDIR is in a job's scratch folder, and waits until they have
+ * gone. On Linux, Codex starts its sandbox outside the worker's process group. That goes on writing
+ * after Codex has died, or if it was just starting, waits for ever. Its helper for files inherits
+ * only PATH and TMPDIR, so a mark of our own would miss it.
  */
 export async function endStrays(jobId: string): Promise<void> {
   if (process.platform !== "linux") return;

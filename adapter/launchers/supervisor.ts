@@ -1,5 +1,6 @@
-// A program: `supervisor <job id> <opening words> <command> <argument>...`. It leads a process group, runs a worker in
-// it, and ends the whole group when its own stdin closes, which also happens when the runner is killed.
+// A program: `supervisor <job id> <opening words> <command> <argument>...`. It leads a process
+// group, runs a worker in it, and ends the whole group when its own stdin closes, which also happens
+// when the runner is killed.
 import { spawn, spawnSync } from "node:child_process";
 import { endStrays } from "./strays.ts";
 

@@ -2,12 +2,7 @@ import { createParser } from "eventsource-parser";
 import { parseObject } from "../base/json.ts";
 import { describeErrorReply, type ErrorBody, RequestFailure } from "./failure.ts";
 import { type HttpOptions, readText, send } from "./http.ts";
-
-export interface ToolCall {
-  id: string;
-  type: "function";
-  function: { name: string; arguments: string };
-}
+import { type Reasoning, reasoningText, type ToolCall } from "./messages.ts";
 
 export interface TokenCounts {
   /** The whole prompt, cached tokens included. */
@@ -17,93 +12,110 @@ export interface TokenCounts {
   cacheWriteTokens?: number | undefined;
 }
 
-/** A model's reply. A client fills it in as it arrives, so that a broken one can still be charged and kept. */
+/** A model's reply. It is filled in as it arrives, so that a broken one can still be charged. */
 export interface Reply {
   text: string;
-  reasoning: string;
+  reasoning: Reasoning;
   toolCalls: ToolCall[];
   counts: TokenCounts;
   /** The server accepted the request, and so may bill it. */
   accepted: boolean;
   model?: string;
-  finish?: "stop" | "length" | "refusal";
+  /** A reply ends as `repeating` when we hang up on a model that goes round in circles. */
+  finish?: "stop" | "length" | "refusal" | "repeating";
 }
 
-/** Where a request goes, and how long it may be silent. */
-export interface Connection extends Pick<HttpOptions, "firstByteMs" | "idleMs" | "toAdvisor"> {
+/** Where a request goes, how long it may be silent, and who watches its reply. */
+export interface Connection extends Pick<HttpOptions, "firstByteMs" | "idleMs"> {
   baseUrl: string;
   apiKey: string | undefined;
   signal: AbortSignal;
   onText?: ((textSoFar: string) => void) | undefined;
+  /** Asked as the reply grows. If it gives an ending, the reply ends there and we hang up. */
+  cutShort?: ((reply: Reply) => Reply["finish"]) | undefined;
 }
 
+/** How long a server has to close the connection after its last event. */
 const LINGER_MS = 250;
 
 /** A reply with nothing in it yet. */
 export function emptyReply(): Reply {
-  return { text: "", reasoning: "", toolCalls: [], counts: {}, accepted: false };
+  return { text: "", reasoning: {}, toolCalls: [], counts: {}, accepted: false };
+}
+
+/** All that the model wrote in a reply: its thinking, its words and its calls. */
+export function writtenIn({ reasoning, text, toolCalls }: Reply): string[] {
+  const calls = toolCalls.flatMap((call) => [call.function.name, call.function.arguments]);
+  return [reasoningText(reasoning), text, ...calls];
 }
 
 /**
- * Posts a request and hands each event of the reply to `onEvent`. A server that ignores `stream` gives one event.
- * Throws unless the events set `reply.finish`.
+ * Posts a request and hands each event of the reply to `onEvent`. A server that ignores `stream`
+ * gives one event. Throws unless the events set `reply.finish`.
  */
 export async function streamReply<Event extends object>(
   url: string,
-  options: HttpOptions & Pick<Connection, "signal">,
+  options: HttpOptions & Pick<Connection, "signal" | "cutShort">,
   reply: Reply,
   onEvent: (event: Event) => void,
 ): Promise<void> {
-  const lingered = new AbortController();
-  const signal = AbortSignal.any([options.signal, lingered.signal]);
+  const hangUp = new AbortController();
+  const signal = AbortSignal.any([options.signal, hangUp.signal]);
   const response = await send(url, { ...options, signal });
   const { status, headers } = response;
-  if (status < 200 || status >= 300)
+  if (status < 200 || status >= 300) {
     throw describeErrorReply(status, headers, await readText(response));
+  }
   const type = `${headers["content-type"]}`;
   // Some proxies label a real stream as a page. Its first event settles that.
   reply.accepted = !type.includes("text/html");
-  // Set by the last event. The answer is whole then, however the connection ends; a clean end lets it be used again.
+
+  // After the last event the answer is whole, however the connection ends. We still wait a little,
+  // because a connection that ends cleanly can be used again.
   let linger: NodeJS.Timeout | undefined;
   const take = (data: string) => {
     reply.accepted = true;
     const event = parseObject<Event & ErrorBody & { type?: string }>(data);
-    if (data === "[DONE]" || event?.type === "message_stop")
-      linger ??= setTimeout(() => lingered.abort(), LINGER_MS);
+    if (data === "[DONE]" || event?.type === "message_stop") {
+      linger ??= setTimeout(() => hangUp.abort(), LINGER_MS);
+    }
     if (event?.error) throw describeErrorReply(200, headers, data);
     if (event) onEvent(event);
-    else if (!/^\s*(\[DONE\])?\s*$/.test(data)) {
-      throw new RequestFailure(
-        "broken_stream",
-        "Part of the reply is not JSON. Check the base URL.",
-        0,
-      );
-    }
+    else if (!/^\s*(\[DONE\])?\s*$/.test(data)) throw notJson();
   };
+
   if (type.includes("application/json")) take(await readText(response));
   else {
     const parser = createParser({ onEvent: ({ data }) => take(data) });
     try {
-      for await (const piece of response.pieces) parser.feed(piece);
+      for await (const piece of response.pieces) {
+        parser.feed(piece);
+        const ending = reply.finish ? undefined : options.cutShort?.(reply);
+        if (!ending) continue;
+        reply.finish = ending;
+        // Leaving the loop closes the connection, which makes the server stop generating.
+        return;
+      }
       parser.feed("\n\n");
     } catch (error) {
-      if (!linger || !reply.finish) throw lingered.signal.aborted ? unfinished() : error;
+      if (!linger || !reply.finish) throw hangUp.signal.aborted ? unfinished() : error;
     } finally {
       clearTimeout(linger);
     }
   }
-  if (!reply.accepted)
-    throw new RequestFailure(
-      "broken_stream",
-      "The server sent a web page, not a reply. Check the base URL.",
-    );
+  if (!reply.accepted) {
+    const message = "The server sent a web page, not a reply. Check the base URL.";
+    throw new RequestFailure("broken_stream", message);
+  }
   if (!reply.finish) throw unfinished();
 }
 
+function notJson(): RequestFailure {
+  const message = "Part of the reply is not JSON. Check the base URL.";
+  return new RequestFailure("broken_stream", message, 0);
+}
+
 function unfinished(): RequestFailure {
-  return new RequestFailure(
-    "broken_stream",
-    "The reply ended before it was complete. Try again.",
-    0,
-  );
+  const message = "The reply ended before it was complete. Try again.";
+  return new RequestFailure("broken_stream", message, 0);
 }

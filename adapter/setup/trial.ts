@@ -2,21 +2,24 @@ import { randomInt } from "node:crypto";
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Harness } from "../../schemas/job.ts";
-import { findProgram, installCommand } from "../base/find-program.ts";
+import type { Harness } from "../../schemas/harnesses.ts";
+import { findProgram } from "../base/find-program.ts";
 import { formatExcerpt } from "../base/format.ts";
 import { type Host, identifyCaller } from "../base/host.ts";
 import type { Plan } from "../jobs/plan.ts";
 import { newJobRecord } from "../jobs/record.ts";
 import { runJob } from "../jobs/run.ts";
 import { jobFolder, readAnswer, writeJobRecord } from "../jobs/store.ts";
-import { type Finding, fail, note, ok } from "./finding.ts";
+import { type Finding, fail, ok } from "./finding.ts";
 
 type Target = Pick<Plan, "config" | "backend">;
 
 const TASK = "Read the file ticket.txt with a tool, then reply with the number in it.";
 
-/** Runs a real job whose answer only a tool call can find. Its tokens stay in the ledger; the job itself is removed. */
+/**
+ * Runs a real job whose answer only a tool call can find. Its tokens stay in the ledger, and the job
+ * itself is removed.
+ */
 export async function tryHarness(
   harness: Harness,
   allowed: boolean,
@@ -24,9 +27,7 @@ export async function tryHarness(
   host: Host,
 ): Promise<Finding> {
   const program = harness === "reader" ? [] : findProgram(harness);
-  if (!program && (findProgram("pi") || findProgram("codex")))
-    return ok("not installed, and not needed");
-  if (!program) return note("not installed", `For write jobs, run \`${installCommand("pi")}\`.`);
+  if (!program) return ok("not installed, and not needed");
   if (harness === "codex" && !target.config.worker.sandbox)
     return ok("not used while worker.sandbox is off");
   if (!allowed)
@@ -42,12 +43,7 @@ export async function tryHarness(
     writeJobRecord(plan.job);
     const { jobId, error } = await runJob(plan, host.signal);
     host.signal?.throwIfAborted();
-    // Some messages point to setup for the details, and this is setup.
-    if (error)
-      return fail(
-        error.code.replaceAll("_", " "),
-        error.message.replace(/(, or r| R)un `frontier setup`[^.]*/, ""),
-      );
+    if (error) return fail(error.code.replaceAll("_", " "), error.message);
     const answer = readAnswer(jobId);
     if (answer.replaceAll(",", "").includes(ticket)) return ok("made a real tool call");
     const fix = `Set "defaultModel" to a model that calls tools, or turn on the server's tool parser.`;

@@ -1,89 +1,117 @@
-import type { Tool } from "../models/chat.ts";
+import type { ToolDefinition } from "../models/messages.ts";
+import { parseJson } from "./loose-json.ts";
 
 export type Arguments = Record<string, unknown>;
 
-// What small models call a parameter, and what it may really be.
-const SYNONYMS: Record<string, string[]> = {
-  path: ["file", "filepath", "filename"],
+type Parameters = ToolDefinition["parameters"];
+
+/** What models and other agents call each parameter, in lower case and with no `_` or `-`. */
+const OTHER_NAMES: Record<string, string[]> = {
+  path: ["file", "filepath", "filename", "targetfile"],
   files: ["file", "path", "paths", "attachments"],
   pattern: ["query", "regex", "search"],
   command: ["cmd"],
   cmd: ["command"],
+  content: ["contents", "text", "filetext", "code"],
+  oldText: ["oldstring", "oldstr", "old", "search", "find"],
+  newText: ["newstring", "newstr", "new", "replace", "replacement"],
   task: ["prompt"],
   question: ["prompt", "query"],
   id: ["jobid", "job"],
 };
+const WRAPPER = /^(arguments|parameters|args|input)$/;
 
-/** Repairs what is unambiguous in a model's arguments: wrappers, names and types. What is not stays as it was. */
-export function repairArguments(given: unknown, parameters: Tool["parameters"]): Arguments {
-  const { properties, required = [] } = parameters;
-  const [sole] = required.length === 1 ? required : [];
-  if (typeof given === "string") {
-    const parsed = /^\s*["[{]/.test(given) ? parseOr(given) : undefined;
-    return parsed !== undefined
-      ? repairArguments(parsed, parameters)
-      : sole && given.trim()
-        ? { [sole]: given }
-        : {};
-  }
+/** Repairs what is plain in a model's arguments: wrappers, names and types. The rest stays. */
+export function repairArguments(given: unknown, parameters: Parameters): Arguments {
+  if (typeof given === "string") return repairText(given, parameters);
   if (Array.isArray(given) && given.length === 1) return repairArguments(given[0], parameters);
+  const { properties } = parameters;
   const isBlank = (key: string, value: unknown) =>
-    value === null || (value === "" && properties[key]?.enum);
+    value === null || (value === "" && properties[key]?.enum !== undefined);
   const entries = Object.entries(given ?? {}).filter(([key, value]) => !isBlank(key, value));
-  const isKnown = (key: string) => Object.hasOwn(properties, key);
-  const wrapped = entries.find(([key]) => /^(arguments|parameters|args|input)$/.test(key));
-  if (wrapped && !entries.some(([key]) => isKnown(key)))
-    return repairArguments(wrapped[1], parameters);
+  const wrapped = entries.find(([key]) => WRAPPER.test(key));
+  const hasKnownKey = entries.some(([key]) => Object.hasOwn(properties, key));
+  if (wrapped && !hasKnownKey) return repairArguments(wrapped[1], parameters);
 
-  const plain = (name: string) => name.toLowerCase().replace(/[-_]/g, "");
-  const meant = entries.map(([key, value]) => {
-    if (isKnown(key)) return key;
-    const alike = Object.keys(properties).find((name) =>
-      [plain(name), ...(SYNONYMS[name] ?? [])].includes(plain(key)),
-    );
-    return alike ?? (entries.length === 1 && typeof value === "string" ? sole : undefined);
+  const meantNames = entries.map(([key, value]) => {
+    const isOnlyText = entries.length === 1 && typeof value === "string";
+    return findName(key, parameters) ?? (isOnlyText ? soleParameter(parameters) : undefined);
   });
-  return Object.fromEntries(
-    entries.map(([key, value], at) => {
-      // Two values for one parameter are ambiguous.
-      const name = (meant.indexOf(meant[at]) === meant.lastIndexOf(meant[at]) && meant[at]) || key;
-      const choice = properties[name]?.enum?.find(
-        (word) => typeof value === "string" && word === value.toLowerCase(),
-      );
-      return [name, choice ?? coerce(value, properties[name]?.type)];
-    }),
+  const repaired = entries.map(([key, value], at) => {
+    const meant = meantNames[at];
+    // With two values for one parameter, it is not plain which is meant.
+    const isPlain = meant && meantNames.indexOf(meant) === meantNames.lastIndexOf(meant);
+    const name = isPlain ? meant : key;
+    return [name, repairValue(name, value, properties[name])];
+  });
+  return Object.fromEntries(repaired);
+}
+
+/** Says which required argument is missing, with a valid call to copy. Nothing if all are there. */
+export function explainMissing(tool: ToolDefinition, args: Arguments): string | undefined {
+  const missing = requiredTexts(tool).find((key) => typeof args[key] !== "string");
+  return missing && `"${missing}" is missing. Call ${tool.name} like this: ${exampleOf(tool)}`;
+}
+
+/** The arguments of a valid call, with `...` for each value. */
+export function exampleOf(tool: ToolDefinition): string {
+  return JSON.stringify(Object.fromEntries(requiredTexts(tool).map((key) => [key, "..."])));
+}
+
+function requiredTexts({ parameters }: ToolDefinition): string[] {
+  return (parameters.required ?? []).filter((key) => parameters.properties[key]?.type === "string");
+}
+
+/** Text is either JSON, or the value of the one parameter that is required. */
+function repairText(text: string, parameters: Parameters): Arguments {
+  const parsed = /^\s*["[{]/.test(text) ? parseJson(text) : undefined;
+  if (parsed !== undefined) return repairArguments(parsed, parameters);
+  const sole = soleParameter(parameters);
+  return sole && text.trim() ? { [sole]: text } : {};
+}
+
+function soleParameter({ required = [] }: Parameters): string | undefined {
+  return required.length === 1 ? required[0] : undefined;
+}
+
+function findName(key: string, { properties }: Parameters): string | undefined {
+  if (Object.hasOwn(properties, key)) return key;
+  const simplify = (name: string) => name.toLowerCase().replace(/[-_]/g, "");
+  const given = simplify(key);
+  return Object.keys(properties).find(
+    (name) => simplify(name) === given || OTHER_NAMES[name]?.includes(given),
   );
 }
 
-/** Says which required argument is missing, with a valid call to copy; nothing if all are there. */
-export function explainMissing({ name, parameters }: Tool, args: Arguments): string | undefined {
-  const required = (parameters.required ?? []).filter(
-    (key) => parameters.properties[key]?.type === "string",
-  );
-  const missing = required.find((key) => typeof args[key] !== "string");
-  return (
-    missing &&
-    `"${missing}" is missing. Call ${name} like this: ${JSON.stringify(Object.fromEntries(required.map((key) => [key, "..."])))}`
-  );
+function repairValue(name: string, value: unknown, schema: Parameters["properties"][string] = {}) {
+  // A model that writes a JSON file may give its content as JSON, and not as a string of it.
+  if (name === "content" && typeof value === "object" && !isLines(value)) {
+    return `${JSON.stringify(value, null, 2)}\n`;
+  }
+  const word = typeof value === "string" ? value.toLowerCase() : undefined;
+  return schema.enum?.find((choice) => choice === word) ?? coerce(value, schema.type);
+}
+
+/** A list of strings may be a file's lines or a JSON list, so its meaning is not plain. */
+function isLines(value: unknown): boolean {
+  return Array.isArray(value) && value.every((item) => typeof item === "string");
 }
 
 function coerce(value: unknown, type: string | undefined): unknown {
-  if (type === "string" && Array.isArray(value) && value.length === 1)
-    return coerce(value[0], type);
-  if (type === "string" && typeof value === "number") return `${value}`;
-  if (type === "array" && typeof value === "object") return [value].flat();
-  if (typeof value !== "string" || type === "string") return value;
-  const parsed = parseOr(type === "boolean" ? value.toLowerCase() : value);
-  if (type === "array")
-    return parsed instanceof Object ? [parsed].flat() : value.trim() ? [value] : [];
-  return type && typeof parsed === type.replace("integer", "number") ? parsed : value;
+  if (type === "string") {
+    if (Array.isArray(value) && value.length === 1) return coerce(value[0], type);
+    return typeof value === "number" ? `${value}` : value;
+  }
+  if (type === "array") return toList(value);
+  if (typeof value !== "string" || !type) return value;
+  const parsed = parseJson(type === "boolean" ? value.toLowerCase() : value);
+  return typeof parsed === type.replace("integer", "number") ? parsed : value;
 }
 
-function parseOr(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // Plain text is an ordinary value here.
-    return undefined;
-  }
+function toList(value: unknown): unknown {
+  if (typeof value === "object") return [value].flat();
+  if (typeof value !== "string") return value;
+  const parsed = parseJson(value);
+  if (parsed instanceof Object) return [parsed].flat();
+  return value.trim() ? [value] : [];
 }

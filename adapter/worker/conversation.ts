@@ -1,194 +1,190 @@
+import { randomInt } from "node:crypto";
 import { FrontierError } from "../base/errors.ts";
 import { formatExcerpt } from "../base/format.ts";
-import { parseObject } from "../base/json.ts";
-import { readHistory } from "../jobs/events.ts";
-import type { Run } from "../jobs/plan.ts";
-import { jobFolder } from "../jobs/store.ts";
-import type { Worker } from "../launchers/worker.ts";
-import type { Message, Tool } from "../models/chat.ts";
-import type { ToolCall } from "../models/reply.ts";
-import { ADVISOR_TOOL, askForWorker } from "./advice.ts";
-import { type Arguments, explainMissing, repairArguments } from "./arguments.ts";
-import type { BackendClient } from "./client.ts";
-import { sizeOfAll } from "./fit.ts";
+import { callsIn, type Reasoning, type ToolDefinition } from "../models/messages.ts";
+import type { Call, Turn, Turns } from "../models/turns.ts";
+import type { Assignment } from "./assignment.ts";
+import { repairCall } from "./calls.ts";
+import { type GivenCall, isAnnouncement, readReply } from "./read-reply.ts";
+import { RepeatWatch } from "./repeats.ts";
+import { SLIPS, type Slip, slipFailure } from "./slips.ts";
+import { ADVISOR } from "./tools/advisor.ts";
+import { Transcript } from "./transcript.ts";
 
-const WARN_AT_REPEAT = 3;
-const MAX_CALLS_PER_TURN = 32;
+/** A call whose output the model has yet to be given. */
+interface OpenCall extends Call {
+  output?: string | undefined;
+  /** A warning that goes with the output. */
+  warning?: string | undefined;
+}
 
-/** A worker's turns. The runner owns them, so that limits, repairs and history are the same in every harness. */
-export class Conversation {
-  readonly run: Run;
-  readonly client: BackendClient;
-  readonly #messages: Message[];
-  readonly #repeats = new Map<string, number>();
-  #taskAt = 0;
-  /** The turn in which the worker was warned of a loop. */
-  #warnedIn: ToolCall[] | undefined;
+const MOST_SLIPS_IN_A_ROW = 3;
+/** How much of a reply that was cut off or went in circles stays in the history. */
+const KEPT_OF_SLIP = 400;
+const HURRY = "[Time is nearly up. Finish now, with what you have.]";
 
-  constructor(run: Run, client: BackendClient) {
-    this.run = run;
-    this.client = client;
-    this.#messages = run.resumeFrom ? readHistory(jobFolder(run.resumeFrom)) : [];
-    if (this.#messages.length > 0) run.log({ type: "history", messages: this.#messages });
+/**
+ * The model's side of a worker, whichever loop runs the tools. Each turn that it gives is sound: a
+ * slip goes back to the model as a message, and only several in a row end the work.
+ */
+export class Conversation implements Turns {
+  readonly transcript: Transcript;
+  readonly #assignment: Assignment;
+  readonly #repeats = new RepeatWatch();
+  #openCalls: OpenCall[] = [];
+  #turns = 0;
+  #slipsInARow = 0;
+  #longestRequestMs = 0;
+  #wasHurried = false;
+
+  constructor(assignment: Assignment) {
+    this.#assignment = assignment;
+    this.transcript = new Transcript(assignment.loop.instructions, assignment);
   }
 
-  /** The estimated tokens that a task may take with this worker. */
-  roomTokens(worker: Worker): number {
-    return (
-      this.client.roomTokens(this.#toolsOf(worker)) -
-      sizeOfAll([{ role: "system", content: worker.systemPrompt }])
-    );
-  }
-
-  /** Gives the worker its task and lets it work until it answers. */
-  start(worker: Worker, task: string): Promise<string> {
-    this.#taskAt = this.#messages.length;
-    return this.followUp(worker, task);
-  }
-
-  /** Says more on the same task, and lets the worker work until it answers again. */
-  async followUp(worker: Worker, text: string): Promise<string> {
-    const { maxTurns } = this.run.config.worker;
-    const tools = this.#toolsOf(worker);
-    this.#repeats.clear();
-    this.#add({ role: "user", content: text });
-    for (let turn = 1; turn <= maxTurns; turn++) {
-      const messages: Message[] = [
-        { role: "system", content: worker.systemPrompt },
-        ...this.#messages,
-      ];
-      const reply = await this.client.send(messages, this.#taskAt + 1, tools);
-      const calls: ToolCall[] = [];
-      for (const call of reply.toolCalls.slice(0, MAX_CALLS_PER_TURN))
-        calls.push(await this.#repair(call, tools, calls));
-      this.#add({
-        role: "assistant",
-        content: reply.text,
-        ...(calls.length > 0 && { tool_calls: calls }),
-      });
-      if (calls.length === 0) return reply.text;
-      // All of a turn's output has to fit beside the task.
-      const left =
-        this.roomTokens(worker) - sizeOfAll(this.#messages.slice(this.#taskAt, this.#taskAt + 1));
-      const budgetTokens = Math.max(200, Math.min(8000, Math.floor((0.6 * left) / calls.length)));
-      for (const call of calls) {
-        const warning = await this.#watchRepeats(call, calls);
-        this.#add({
-          role: "tool",
-          tool_call_id: call.id,
-          content: (await this.#execute(worker, call, budgetTokens)) + warning,
-        });
+  async next(): Promise<Turn> {
+    const known = knownTools(this.#assignment);
+    const offered = this.#assignment.offersTools ? known : [];
+    for (;;) {
+      const reply = await this.#ask(offered);
+      const reading = readReply(reply, known);
+      const { text } = reading;
+      if (reading.kind === "slip") this.#sendBack(reading.slip, text.slice(0, KEPT_OF_SLIP));
+      else if (reading.kind === "words") {
+        if (await this.#takeWords(text)) return { text, calls: [], pageTokens: 0 };
+      } else {
+        const calls = await this.#takeCalls(text, reply.reasoning, reading.calls, known);
+        const pageTokens = this.transcript.pageTokens(offered, calls.length);
+        if (calls.length > 0) return { text, calls, pageTokens };
       }
     }
-    throw new FrontierError(
-      "too_many_turns",
-      `The worker gave no answer in ${maxTurns} turns. Narrow the task, or raise worker.maxTurns.`,
-    );
   }
 
-  /** Records a task that was answered outside the conversation, so that a follow-up knows of it. */
-  remember(task: string, answer: string): void {
-    this.#add({ role: "user", content: task });
-    this.#add({ role: "assistant", content: answer });
+  async report(callId: string, output: string): Promise<void> {
+    const call = this.#openCalls.find(({ id }) => id === callId);
+    if (call) call.output = output;
+    await this.#passOnOutputs();
   }
 
-  /** Forgets the last task and all that came of it. */
-  restart(): void {
-    this.#messages.length = this.#taskAt;
-    this.run.log({ type: "history", messages: this.#messages });
-  }
-
-  /** What the worker's tools have shown it, and what the jobs that this one resumes were told. */
-  evidence(): string[] {
-    const isEarlierTask = (role: string, at: number) => role === "user" && at < this.#taskAt;
-    return this.#messages.flatMap(({ role, content }, at) =>
-      role === "tool" || isEarlierTask(role, at) ? content : [],
-    );
-  }
-
-  #toolsOf({ tools }: Worker): Tool[] {
-    return this.run.account && tools.length > 0 ? [...tools, ADVISOR_TOOL] : tools;
-  }
-
-  #add(message: Message): void {
-    this.#messages.push(message);
-    this.run.log({ type: "message", message });
-  }
-
-  /** The call as it will run and be remembered: servers reject a history with broken JSON or a reused id in it. */
-  async #repair(
-    { id, function: { name, arguments: text } }: ToolCall,
-    tools: Tool[],
-    before: ToolCall[],
-  ): Promise<ToolCall> {
-    const tool = tools.find(
-      (tool) =>
-        tool.name ===
-        name
-          .trim()
-          .toLowerCase()
-          .replace(/^functions\./, ""),
-    );
-    const args = tool ? repairArguments(await parseLoosely(text), tool.parameters) : {};
-    const isUsed =
-      before.some((call) => call.id === id) ||
-      this.#messages.some((message) => message.role === "tool" && message.tool_call_id === id);
-    const unique = id && !isUsed ? id : `call_${this.#messages.length}_${before.length}`;
-    return {
-      id: unique,
-      type: "function",
-      function: { name: tool?.name ?? name, arguments: JSON.stringify(args) },
-    };
-  }
-
-  async #execute(worker: Worker, call: ToolCall, budgetTokens: number): Promise<string> {
-    const tools = this.#toolsOf(worker);
-    const tool = tools.find(({ name }) => name === call.function.name);
-    if (!tool)
-      return `There is no tool "${call.function.name}". ${tools.length > 0 ? `Use ${tools.map(({ name }) => name).join(", ")}, or answer.` : "Answer now."}`;
-    const args: Arguments = JSON.parse(call.function.arguments);
-    const missing = explainMissing(tool, args);
-    if (missing) return missing;
-    if (tool === ADVISOR_TOOL)
-      return (await askForWorker(this.run, `${args.question}`, `${args.context ?? ""}`)) ?? "";
-    return worker.run(tool.name, args, budgetTokens);
-  }
-
-  /** Warns once when a call comes round again with nothing new in between, and stops the job if that goes on. */
-  async #watchRepeats(
-    { function: { name, arguments: args } }: ToolCall,
-    turn: ToolCall[],
-  ): Promise<string> {
-    const call = `${name} ${args}`;
-    if (!this.#repeats.has(call))
-      for (const seen of this.#repeats.keys()) this.#repeats.set(seen, 1);
-    const count = (this.#repeats.get(call) ?? 0) + 1;
-    this.#repeats.set(call, count);
-    const shown = formatExcerpt(call, 100);
-    if (this.#warnedIn && this.#warnedIn !== turn && count > WARN_AT_REPEAT) {
+  async #ask(tools: ToolDefinition[]) {
+    const { limits, signal, resample } = this.#assignment;
+    signal.throwIfAborted();
+    if (++this.#turns > limits.maxTurns) {
       throw new FrontierError(
-        "loop",
-        `The worker kept repeating ${shown}, even after a warning. Narrow the task, or use a stronger model.`,
+        "too_many_turns",
+        `The worker gave no answer in ${limits.maxTurns} turns. Narrow the task, or raise worker.maxTurns.`,
       );
     }
-    if (this.#warnedIn || count < WARN_AT_REPEAT) return "";
-    this.#warnedIn = turn;
-    const advice = await askForWorker(
-      this.run,
-      `I keep calling ${shown}. What should I do instead?`,
-      `It gives:\n${this.evidence().at(-1)?.slice(0, 4000)}`,
-    );
-    return `\n\n[You have made this call ${count} times. Do something else, or answer now.]${advice ? `\nAdvice:\n${advice}` : ""}`;
+    const startedAt = Date.now();
+    // A model that decodes greedily would make the same slip again.
+    const prompt = { tools, signal, resample: resample || this.#slipsInARow > 0 };
+    const reply = await this.transcript.send(prompt);
+    this.#longestRequestMs = Math.max(this.#longestRequestMs, Date.now() - startedAt);
+    return reply;
+  }
+
+  /** Whether a reply with no call is the answer. If not, the model is told why. */
+  async #takeWords(text: string): Promise<boolean> {
+    const fix = await this.#assignment.landFix?.(text);
+    if (fix?.kind === "unclear") this.#sendBack("unclearFix", text, fix.objection);
+    else if (fix?.kind !== "landed" && isAnnouncement(text)) this.#sendBack("announcement", text);
+    else {
+      this.transcript.add({ role: "assistant", content: text });
+      return true;
+    }
+    return false;
+  }
+
+  /** Records a turn's calls, answers those that no loop is to run, and gives the rest. */
+  async #takeCalls(
+    content: string,
+    reasoning: Reasoning,
+    given: GivenCall[],
+    tools: ToolDefinition[],
+  ): Promise<Call[]> {
+    const usedIds = new Set(this.transcript.history.flatMap(callsIn).map(({ id }) => id));
+    const calls = given.map((call): OpenCall => {
+      const { name, args, objection } = repairCall(call, tools);
+      // Servers reject a history in which an id comes twice. Mistral wants nine letters or digits.
+      const id = call.id && !usedIds.has(call.id) ? call.id : `c${randomInt(1e7, 1e8)}`;
+      usedIds.add(id);
+      return { id, name, args, output: objection };
+    });
+    const tool_calls = calls.map(({ id, name, args }) => ({
+      id,
+      type: "function" as const,
+      function: { name, arguments: JSON.stringify(args) },
+    }));
+    const { reasoning_details } = reasoning;
+    const thought = reasoning_details ? { reasoning_details } : reasoning;
+    this.transcript.add({ role: "assistant", content, tool_calls, ...thought });
+
+    const sound = calls.filter(({ output }) => output === undefined);
+    if (sound.length === 0) this.#countSlip("badCall");
+    else this.#slipsInARow = 0;
+    for (const call of sound) {
+      const mayRepeat = this.#assignment.loop.pollingTools?.includes(call.name);
+      if (!mayRepeat) call.warning = this.#repeats.see(describe(call), this.#turns);
+      if (call.name !== ADVISOR.name) continue;
+      const { question, context = "" } = call.args;
+      call.output = await this.#assignment.advise?.(`${question}`, `${context}`);
+    }
+    const toRun = sound.filter(({ output }) => output === undefined);
+    this.#openCalls = calls;
+    await this.#passOnOutputs();
+    return toRun;
+  }
+
+  /** Some templates match outputs to calls by their order, so each waits for those before it. */
+  async #passOnOutputs(): Promise<void> {
+    for (let call = this.#openCalls[0]; call?.output !== undefined; call = this.#openCalls[0]) {
+      this.#openCalls.shift();
+      const advice = call.warning && (await this.#adviseOnRepeat(call));
+      const warning = advice ? `${call.warning}\nAdvice:\n${advice}` : call.warning;
+      const hurry = this.#openCalls.length === 0 && this.#hurry();
+      const content = [call.output, warning, hurry].filter(Boolean).join("\n\n");
+      this.transcript.add({ role: "tool", tool_call_id: call.id, content });
+    }
+  }
+
+  #adviseOnRepeat(call: OpenCall): Promise<string> | undefined {
+    const question = `I keep calling ${formatExcerpt(describe(call), 100)}. What should I do instead?`;
+    return this.#assignment.advise?.(question, `It gives:\n${call.output?.slice(0, 4000)}`);
+  }
+
+  #sendBack(slip: Slip, said: string, told: string = SLIPS[slip].told): void {
+    // Some servers reject an empty message.
+    this.transcript.add({ role: "assistant", content: said.toWellFormed() || "…" });
+    this.#countSlip(slip);
+    const content = [told, this.#hurry()].filter(Boolean).join("\n\n");
+    this.transcript.add({ role: "user", content });
+  }
+
+  #countSlip(slip: Slip): void {
+    if (++this.#slipsInARow === MOST_SLIPS_IN_A_ROW) throw slipFailure(slip);
+  }
+
+  /** Tells the model, once, while there is still time for one more step and an answer. */
+  #hurry(): string | undefined {
+    const leftMs = this.#assignment.limits.deadlineAt - Date.now();
+    if (this.#wasHurried || leftMs > 3 * this.#longestRequestMs) return undefined;
+    this.#wasHurried = true;
+    this.#assignment.emit({
+      type: "note",
+      text: "Time ran short, so the worker was told to finish.",
+    });
+    return HURRY;
   }
 }
 
-async function parseLoosely(text: string): Promise<unknown> {
-  if (parseObject(text) || !/^\s*(```\w*\s*)?\{/.test(text)) return text;
-  const { jsonrepair } = await import("jsonrepair");
-  try {
-    return jsonrepair(text);
-  } catch {
-    // Beyond repair: with no arguments, the model is shown a valid call.
-    return {};
-  }
+/** The tools that a worker's calls may name. */
+export function knownTools({
+  loop,
+  advise,
+}: Pick<Assignment, "loop" | "advise">): ToolDefinition[] {
+  return advise && loop.tools.length > 0 ? [...loop.tools, ADVISOR] : loop.tools;
+}
+
+function describe({ name, args }: Call): string {
+  return `${name} ${JSON.stringify(args)}`;
 }

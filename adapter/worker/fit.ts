@@ -1,84 +1,107 @@
-import { estimateTokens } from "../digest/tokens.ts";
-import type { Message } from "../models/chat.ts";
+import { fittingLength } from "../digest/tokens.ts";
+import { type AssistantMessage, callsIn, type Message } from "../models/messages.ts";
+import { sizeOf, sizeOfAll } from "./size.ts";
+
+/** What a model is shown of its conversation. The system prompt is the first message. */
+export interface View {
+  messages: Message[];
+  /** Where the task is, which is never dropped. Earlier messages are an earlier job's. */
+  taskAt: number;
+}
 
 const DROPPED_OUTPUT = "[Output dropped to fit the window. Call again if needed.]";
 const DROPPED_TURNS = "[Earlier turns dropped to fit the window.]\n\n";
 const DROPPED_WORDS = "[Text and arguments dropped to fit the window.]";
 const CUT = "\n[Cut to fit the window. Ask for less at a time.]";
-// The role markers that a chat template puts around a message.
-const FRAME_TOKENS = 8;
 const LONG_TURN_TOKENS = 250;
-
-const sizes = new WeakMap<Message, number>();
+/**
+ * How much of the room beside the task is still in use after a cut. A server reads again all that
+ * follows the first changed token, so one deep cut costs far less than a shallow one on every turn.
+ */
+const SHARE_AFTER_CUT = 0.4;
 
 /**
- * Shrinks a conversation to `budgetTokens`, marking each gap: first old tool output, then whole old turns, then the
- * model's own last words, then the end of the newest output. What the user last said and the task at `taskAt` stay.
+ * Gives the same view if it fits `roomTokens`. Otherwise cuts old turns to well below that, and the
+ * newest turn only as far as it must, marking each gap. Keep the result, and add to it.
  */
-export function fitMessages(messages: Message[], taskAt: number, budgetTokens: number): Message[] {
-  let excess = sizeOfAll(messages) - budgetTokens;
-  if (excess <= 0) return messages;
-  const fitted: (Message | undefined)[] = [...messages];
-  const put = (at: number, content: string | undefined, more = {}) => {
-    const before = fitted[at];
-    if (!before) return;
-    const after = content === undefined ? undefined : { ...before, content, ...more };
-    excess += (after ? sizeOf(after) : 0) - sizeOf(before);
-    fitted[at] = after;
-  };
-  const lastTurn = Math.max(
-    taskAt,
-    messages.findLastIndex(({ role }) => role === "assistant"),
-  );
-  const old = [...messages.entries()].slice(1, lastTurn).filter(([at]) => at !== taskAt);
+export function fitView(view: View, roomTokens: number): View {
+  if (sizeOfAll(view.messages) <= roomTokens) return view;
+  const fixedTokens = sizeOfAll(view.messages.filter((_, at) => at === 0 || at === view.taskAt));
+  const aimTokens = fixedTokens + SHARE_AFTER_CUT * (roomTokens - fixedTokens);
+  const thinned = thinOldTurns(view, aimTokens);
+  const shortened = dropOldTurns(thinned, aimTokens);
+  return cutNewestTurn(shortened, roomTokens);
+}
 
-  for (const [at, { role, content }] of old) {
-    if (excess > 0 && role === "tool" && content.length > 2 * DROPPED_OUTPUT.length)
-      put(at, DROPPED_OUTPUT);
+/** The newest turn starts at the model's last message, or at the task if it has not spoken since. */
+function newestTurnAt({ messages, taskAt }: View): number {
+  const lastReplyAt = messages.findLastIndex(({ role }) => role === "assistant");
+  return Math.max(taskAt, lastReplyAt);
+}
+
+/** Takes the tool output and the reasoning out of old turns, oldest first. */
+function thinOldTurns(view: View, aimTokens: number): View {
+  const newestAt = newestTurnAt(view);
+  let excess = sizeOfAll(view.messages) - aimTokens;
+  const messages = view.messages.map((message, at) => {
+    if (at >= newestAt || excess <= 0) return message;
+    const thinner = thin(message);
+    excess -= sizeOf(message) - sizeOf(thinner);
+    return thinner;
+  });
+  return { ...view, messages };
+}
+
+function thin(message: Message): Message {
+  if (message.role === "assistant") {
+    return { role: "assistant", content: message.content, tool_calls: message.tool_calls };
   }
-  if (excess > 0 && old.length > 0) {
-    put(taskAt, DROPPED_TURNS + messages[taskAt]?.content);
-    // A tool's output goes with the call that asked for it, and an earlier job's turns start with a user's.
-    for (const [at, { role }] of old) {
-      if (excess <= 0 && role === (at < taskAt ? "user" : "assistant")) break;
-      put(at, undefined);
-    }
+  const isLongOutput = message.role === "tool" && message.content.length > DROPPED_OUTPUT.length;
+  return isLongOutput ? { ...message, content: DROPPED_OUTPUT } : message;
+}
+
+function dropOldTurns(view: View, aimTokens: number): View {
+  const { messages, taskAt } = view;
+  let excess = sizeOfAll(messages) - aimTokens;
+  const dropped = new Set<number>();
+  for (const [at, message] of messages.slice(0, newestTurnAt(view)).entries()) {
+    if (at === 0 || at === taskAt) continue;
+    // What is left must start as servers expect: with the user before the task, the model after it.
+    const startsTurn = message.role === (at < taskAt ? "user" : "assistant");
+    if (excess <= 0 && startsTurn) break;
+    dropped.add(at);
+    excess -= sizeOf(message);
   }
-  const newest = [...messages.entries()].filter(
-    ([at, { role }]) => at > lastTurn && role === "tool",
-  );
-  const last = messages[lastTurn];
+  const task = messages[taskAt];
+  if (dropped.size === 0 || !task) return view;
+  const marked = { ...task, content: DROPPED_TURNS + task.content.replace(DROPPED_TURNS, "") };
+  const kept = messages.with(taskAt, marked).filter((_, at) => !dropped.has(at));
+  return { messages: kept, taskAt: kept.indexOf(marked) };
+}
+
+function cutNewestTurn(view: View, roomTokens: number): View {
+  const messages = [...view.messages];
+  const excess = () => sizeOfAll(messages) - roomTokens;
+  const newestAt = newestTurnAt(view);
+  const reply = messages[newestAt];
   // A long edit, once made, is worth less than the output that follows it.
-  if (last?.role === "assistant" && excess > 0 && sizeOf(last) > LONG_TURN_TOKENS) {
-    const tool_calls = last.tool_calls?.map((call) => ({
-      ...call,
-      function: { ...call.function, arguments: "{}" },
-    }));
-    put(lastTurn, DROPPED_WORDS, { tool_calls });
+  if (reply?.role === "assistant" && excess() > 0 && sizeOf(reply) > LONG_TURN_TOKENS) {
+    messages[newestAt] = withoutWords(reply);
   }
-  for (const [at, message] of newest
-    .reverse()
-    .filter(([, { content }]) => content.length > CUT.length)) {
-    for (let text = message.content; excess > 0 && text; put(at, text + CUT)) {
-      const share = Math.min(0.9, 1 - excess / sizeOf(fitted[at] ?? message));
-      text = text
-        .slice(0, Math.max(0, Math.floor(text.length * share)))
-        .replace(/[\ud800-\udbff]$/, "");
-    }
+  for (let at = messages.length - 1; at > newestAt && excess() > 0; at--) {
+    const output = messages[at];
+    if (output?.role !== "tool" || output.content.length <= CUT.length) continue;
+    const keptTokens = sizeOf(output) - excess() - sizeOf({ ...output, content: CUT }) - 2;
+    const start = output.content.slice(0, fittingLength(output.content, keptTokens));
+    messages[at] = { ...output, content: start + CUT };
   }
-  return fitted.filter((message) => message !== undefined);
+  return { ...view, messages };
 }
 
-/** The estimated tokens of some messages. */
-export function sizeOfAll(messages: Message[]): number {
-  return messages.reduce((sum, message) => sum + sizeOf(message), 0);
-}
-
-function sizeOf(message: Message): number {
-  const calls =
-    message.role === "assistant" && message.tool_calls ? JSON.stringify(message.tool_calls) : "";
-  const size =
-    sizes.get(message) ?? FRAME_TOKENS + estimateTokens(message.content) + estimateTokens(calls);
-  sizes.set(message, size);
-  return size;
+function withoutWords(reply: AssistantMessage): AssistantMessage {
+  const calls = callsIn(reply).map((call) => ({
+    ...call,
+    function: { name: call.function.name, arguments: "{}" },
+  }));
+  return { role: "assistant", content: DROPPED_WORDS, tool_calls: reply.tool_calls && calls };
 }

@@ -1,43 +1,53 @@
-import { FrontierError, hasCode } from "../base/errors.ts";
 import type { Input } from "../digest/input.ts";
-import type { Run } from "../jobs/plan.ts";
-import { howToWiden } from "../models/resolve.ts";
+import type { Backend } from "../models/resolve.ts";
 import { inQueue } from "../state/queue.ts";
-import type { BackendClient } from "./client.ts";
-import { answerInParts } from "./parts.ts";
+import type { Emit } from "./events.ts";
+import type { WorkerModel } from "./model.ts";
+import { answerInParts, saysNothing } from "./parts.ts";
+import { readReply } from "./read-reply.ts";
+import { slipFailure } from "./slips.ts";
 
-/** Asks the job's backend about each part of an input that does not fit its window. */
-export async function readInParts(
-  run: Run,
-  client: BackendClient,
-  task: string,
-  input: Input,
-): ReturnType<typeof answerInParts> {
-  const inLane = shareQueue(run);
-  try {
-    return await answerInParts(task, input, {
-      ...run,
-      concurrency: run.backend.concurrency,
-      budgetTokens: () => client.roomTokens() - 16,
-      onProgress: (done, total) =>
-        run.log({ type: "step", text: `part ${Math.min(done + 1, total)} of ${total}` }),
-      ask: async (content) => {
-        const { text } = await inLane(() => client.send([{ role: "user", content }], 0, []));
-        if (!/^\W*none\W*$/i.test(text)) run.log({ type: "partial", text });
-        return text;
-      },
-    });
-  } catch (error) {
-    if (!hasCode(error, "window_too_small")) throw error;
-    throw new FrontierError(
-      "window_too_small",
-      `${(error as Error).message} To do so, ${howToWiden(run.backend, client.capacity)}.`,
-    );
-  }
+interface Setting {
+  model: WorkerModel;
+  backend: Pick<Backend, "queue" | "concurrency">;
+  deadlineAt: number;
+  signal: AbortSignal;
+  emit: Emit;
 }
 
-/** Each request takes the job's own place or a free one in the backend's queue, whichever comes first. */
-function shareQueue({ backend }: Run): <T>(work: () => Promise<T>) => Promise<T> {
+/** The role markers around the one message of a request. */
+const FRAME_TOKENS = 16;
+
+/** Asks the model about each part of an input that does not fit its window. */
+export function readInParts(
+  task: string,
+  input: Input,
+  { model, backend, deadlineAt, signal, emit }: Setting,
+): ReturnType<typeof answerInParts> {
+  const inFreePlace = shareQueue(backend);
+  const ask = async (content: string) => {
+    const messages = [{ role: "user", content } as const];
+    const reply = await inFreePlace(() => model.ask({ messages, tools: [], signal }));
+    const reading = readReply(reply, []);
+    if (reading.kind === "slip") throw slipFailure(reading.slip);
+    if (reading.kind === "calls") throw slipFailure("badCall");
+    if (!saysNothing(reading.text)) emit({ type: "partial", text: reading.text });
+    return reading.text;
+  };
+  return answerInParts(task, input, {
+    ask,
+    concurrency: backend.concurrency,
+    budgetTokens: () => model.roomTokens() - FRAME_TOKENS,
+    deadlineAt,
+    signal,
+    onProgress: (done, total) => {
+      emit({ type: "step", text: `part ${Math.min(done + 1, total)} of ${total}` });
+    },
+  });
+}
+
+/** Each request takes the job's own place or a free one in the queue, whichever comes first. */
+function shareQueue(backend: Setting["backend"]): <T>(work: () => Promise<T>) => Promise<T> {
   let ownPlace: Promise<unknown> = Promise.resolve();
   return (work) =>
     new Promise((resolve, reject) => {
@@ -48,13 +58,11 @@ function shareQueue({ backend }: Run): <T>(work: () => Promise<T>) => Promise<T>
         await work().then(resolve, reject);
       };
       ownPlace = ownPlace.then(claim);
-      // Losing the race aborts this wait, and the job's own place always serves in the end.
-      const queue = () =>
-        inQueue(
-          backend.queue,
-          { places: backend.concurrency, signal: claimed.signal },
-          claim,
-        ).catch(() => {});
-      setImmediate(() => claimed.signal.aborted || queue());
+      setImmediate(() => {
+        if (claimed.signal.aborted) return;
+        const turn = { places: backend.concurrency, signal: claimed.signal };
+        // Losing the race aborts this wait, and the job's own place always serves in the end.
+        inQueue(backend.queue, turn, claim).catch(() => {});
+      });
     });
 }

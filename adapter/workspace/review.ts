@@ -59,44 +59,62 @@ export interface Review {
   forbidden: string[];
 }
 
-/**
- * Holds the patch last captured against the contract. `cwd` is relative to the workspace, and
- * `verify` runs there.
- */
-export async function reviewPatch(
-  jobFolder: string,
-  { verify, protect, cwd }: { verify?: string | undefined; protect: string[]; cwd: string },
-): Promise<Review> {
+/** The part of a contract that a patch is held against. `cwd` is relative to the workspace. */
+interface Rules {
+  verify?: string | undefined;
+  protect: string[];
+  cwd: string;
+}
+
+/** Holds the patch last captured against the contract. */
+export async function reviewPatch(jobFolder: string, rules: Rules): Promise<Review> {
   const { workspace, changes, movedOut } = readPatch(jobFolder);
+  const { verify, cwd } = rules;
   const paths = changes.map(({ path }) => path);
-  const toPath = (file: string) => relative(workspace, file).replaceAll(sep, "/") || ".";
-  // A name counts as written, and as what it links to.
-  const spell = (file: string) => [toPath(file), toPath(followLinks(file) ?? file)];
-  const protectedPatterns = protect.flatMap((pattern) => {
-    const fromCwd = spell(resolve(workspace, cwd, pattern));
-    if (/^\.\.?(\/|$)/.test(pattern)) return fromCwd;
-    // With no leading `./` or `../`, a pattern also counts from the root, and a bare name at any
-    // depth.
-    const fromRoot = spell(resolve(workspace, pattern));
-    const asGiven = pattern.includes("/") ? pattern : `**/${pattern}`;
-    return [...fromCwd, ...fromRoot, asGiven];
-  });
-  const isProtected = matcher(protectedPatterns);
-  const folder = toPath(resolve(workspace, cwd));
+  const folder = pathIn(workspace, resolve(workspace, cwd));
   const hostPlaces = [
     ...HOST_CODE.map((name) => join(workspace, name)),
     ...(await listHooks(workspace)),
   ];
-  const hostPatterns = [...HOST_CODE.map((name) => `**/${name}`), ...hostPlaces.flatMap(spell)];
+  const hostPatterns = [
+    ...HOST_CODE.map((name) => `**/${name}`),
+    ...hostPlaces.flatMap((file) => namesOf(workspace, file)),
+  ];
   return {
-    protectedFiles: paths.filter(
-      (path) => isProtected(path) || isProtected(posix.relative(folder, path)),
-    ),
+    protectedFiles: paths.filter(protectionOf(workspace, rules)),
     checkChanges: verify ? findCheckChanges(workspace, changes, verify, folder) : [],
     hostCode: paths.filter(matcher(hostPatterns)),
     movedOut,
     forbidden: await findForbidden(workspace, changes),
   };
+}
+
+/** Gives the test of whether `protect` matches a path from the top of the workspace. */
+export function protectionOf(
+  workspace: string,
+  { protect, cwd }: Rules,
+): (path: string) => boolean {
+  const patterns = protect.flatMap((pattern) => {
+    const fromCwd = namesOf(workspace, resolve(workspace, cwd, pattern));
+    if (/^\.\.?(\/|$)/.test(pattern)) return fromCwd;
+    // With no leading `./` or `../`, a pattern also counts from the root, and a bare name at any
+    // depth.
+    const fromRoot = namesOf(workspace, resolve(workspace, pattern));
+    const asGiven = pattern.includes("/") ? pattern : `**/${pattern}`;
+    return [...fromCwd, ...fromRoot, asGiven];
+  });
+  const isMatch = matcher(patterns);
+  const folder = pathIn(workspace, resolve(workspace, cwd));
+  return (path) => isMatch(path) || isMatch(posix.relative(folder, path));
+}
+
+/** A name counts as written, and as what it links to. */
+function namesOf(workspace: string, file: string): string[] {
+  return [pathIn(workspace, file), pathIn(workspace, followLinks(file) ?? file)];
+}
+
+function pathIn(workspace: string, file: string): string {
+  return relative(workspace, file).replaceAll(sep, "/") || ".";
 }
 
 /** Matches a path where it, or a folder above it, fits a pattern, in any case. */

@@ -20,6 +20,7 @@ export const CLI = join(ROOT, "dist/frontier.mjs");
 /** The workers that a job can run on, by name, with the flags that choose them. */
 export const WORKERS = {
   reader: { harness: "reader", programs: [], shell: (command) => ["run", { command }] },
+  editor: { harness: "editor", programs: [], shell: (command) => ["run", { command }] },
   "pi 0.73": { harness: "pi", programs: ["pi 0.73"], shell: (command) => ["bash", { command }] },
   "pi 1.11": {
     harness: "pi",

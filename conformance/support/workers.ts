@@ -10,7 +10,7 @@ import { makeUser, serve, WORKERS } from "./user.ts";
 export const EVERY = Object.keys(WORKERS);
 export const OUTSIDE = ["pi 0.73", "pi 1.11", "codex"];
 /** One of each harness that can write. */
-export const WRITERS = ["pi 1.11", "codex"];
+export const WRITERS = ["editor", "pi 1.11", "codex"];
 
 /** The same test for each of these workers. */
 export function testOn(names, title, body, timeoutMs?) {

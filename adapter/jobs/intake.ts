@@ -1,0 +1,61 @@
+// How a job's attachments reach its worker.
+import { type Input, prepareInput } from "../digest/input.ts";
+import type { Attachment } from "../files/resolve.ts";
+import type { WorkerResult } from "../worker/run-worker.ts";
+import type { RunningJob } from "./running-job.ts";
+
+/** Attachments, ready for a prompt. */
+export interface Intake {
+  input: Input;
+  /** Where the input does not fit: what the model found in it, reading it in parts. */
+  findings: string | undefined;
+  /** Records how much of the input the model has seen. Call it once that is true. */
+  recordCoverage: () => void;
+}
+
+/** The share of the room that attachments may take, when the worker also has tool output to hold. */
+export const SHARE_WITH_TOOLS = 0.75;
+
+/** Takes attachments whole, or with their logs folded, or else asks `question` of each part. */
+export async function takeIn(
+  job: RunningJob,
+  attachments: Attachment[],
+  { budgetTokens, question }: { budgetTokens: number; question: string },
+): Promise<Intake> {
+  const { plan, recorder, model, deadlineAt, signal } = job;
+  const input = await prepareInput(attachments, { budgetTokens, signal });
+  const { givenLines, foldedLines, givenTokens } = input;
+  const record = (readLines: number, notes: string[]) => {
+    if (attachments.length === 0) return;
+    recorder.add({ coverage: { givenLines, readLines, foldedLines, givenTokens } });
+    for (const note of [...input.notes, ...notes]) recorder.note(note);
+  };
+  if (input.tokens <= Math.max(0, budgetTokens)) {
+    return { input, findings: undefined, recordCoverage: () => record(givenLines, []) };
+  }
+  const { readInParts } = await import("../worker/read-in-parts.ts");
+  const setting = { model, backend: plan.backend, deadlineAt, signal, emit: recorder.emit };
+  const { answer, linesRead, notes } = await readInParts(question, input, setting);
+  return { input, findings: answer, recordCoverage: () => record(linesRead, notes) };
+}
+
+/**
+ * Starts a worker, and starts it again if its first message turns out too long. The room shrinks
+ * when a server counts more tokens than we do, so `start` must then make that message anew.
+ */
+export async function startWithinRoom(
+  { model }: RunningJob,
+  start: () => Promise<WorkerResult>,
+): Promise<WorkerResult> {
+  for (;;) {
+    const roomTokens = model.roomTokens();
+    const result = await start();
+    const overflowed = result.kind === "stopped" && result.error.code === "context_overflow";
+    if (!overflowed || model.roomTokens() >= roomTokens) return result;
+  }
+}
+
+/** Whether the model replied to its task, and so has read what came with it. */
+export function hasReplied({ history, taskAt }: WorkerResult): boolean {
+  return history.length > taskAt + 1;
+}

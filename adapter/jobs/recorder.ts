@@ -1,0 +1,55 @@
+import type { Charge } from "../gate/payer.ts";
+import { addUsage } from "../models/prices.ts";
+import type { WorkerEvent } from "../worker/events.ts";
+import { type JobEvent, logEvent } from "./events.ts";
+import type { JobFacts, JobRecord } from "./record.ts";
+import { jobFolder, writeJobRecord } from "./store.ts";
+
+/** Keeps a job's record and its log while it runs. All else only tells it what has happened. */
+export class Recorder {
+  #record: JobRecord;
+
+  constructor(queued: JobRecord) {
+    this.#record = queued;
+  }
+
+  get record(): Readonly<JobRecord> {
+    return this.#record;
+  }
+
+  /** Stores that the job has left the queue. */
+  start(): void {
+    const { error, refused, finishedAt, ...facts } = this.#record;
+    this.#record = { ...facts, status: "running", startedAt: new Date().toISOString() };
+    this.save();
+  }
+
+  /** Adds facts, which are stored at the next `save` or at the end. */
+  add(facts: Partial<JobFacts>): void {
+    this.#record = { ...this.#record, ...facts };
+  }
+
+  save(): void {
+    writeJobRecord(this.#record);
+  }
+
+  /** Adds a line to the result, once. */
+  note(text: string): void {
+    const { notes } = this.#record;
+    if (!notes.includes(text)) this.add({ notes: [...notes, text] });
+  }
+
+  /** Takes what a worker or the job itself tells. It can be passed around as a plain function. */
+  readonly emit = (event: WorkerEvent | JobEvent): void => {
+    if (event.type === "note") this.note(event.text);
+    else if (event.type === "model") this.add({ model: event.name });
+    else logEvent(jobFolder(this.#record.jobId), event);
+  };
+
+  /** Counts one request to the job's model. */
+  charge({ usage, redacted }: Charge): void {
+    this.add({ usage: addUsage(this.#record.usage, usage) });
+    if (redacted > 0) this.add({ redacted: (this.#record.redacted ?? 0) + redacted });
+    this.emit({ type: "request", usage });
+  }
+}

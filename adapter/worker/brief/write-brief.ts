@@ -1,0 +1,39 @@
+// The words of the message that starts an attempt to edit.
+import type { Check } from "../../../schemas/job.ts";
+import { relevantOutput } from "../../digest/output.ts";
+import type { Confinement } from "../../sandbox/confinement.ts";
+
+const MOST_NAMES = 20;
+
+/** The task with its rules. `changed` names the files that the job has changed so far. */
+export function describeTask(
+  { task, verify, protect }: { task: string; verify?: string | undefined; protect: string[] },
+  { isFailing, changed }: { isFailing: boolean; changed: string[] },
+): string {
+  const lines = [task];
+  // A failure names its own command.
+  if (verify && !isFailing) lines.push(`This command must then pass: ${verify}`);
+  const fixed = verify ? ["existing tests", "their config", ...protect] : protect;
+  if (fixed.length > 0) lines.push(`Do not change: ${fixed.join(", ")}`);
+  if (changed.length > 0) {
+    lines.push(`An earlier attempt changed ${changed.slice(0, MOST_NAMES).join(", ")}.`);
+  }
+  return lines.join("\n");
+}
+
+/** A failed run of the check, with the copy's long path taken off the file names in it. */
+export function describeFailure(
+  { command, exitCode, output }: Check,
+  { cwd }: Confinement,
+  budgetTokens: number,
+): string {
+  const how = exitCode === null ? "does not end" : `fails with exit code ${exitCode}`;
+  const shortened = output.replaceAll(`file://${cwd}/`, "").replaceAll(`${cwd}/`, "");
+  return `\`${command}\` ${how}:\n${relevantOutput(shortened, budgetTokens)}`.trim();
+}
+
+/** A small model acts on the last line that it is given. */
+export function closingLine(format: "tools" | "text", isFailing: boolean): string {
+  const order = isFailing ? "Fix the cause." : "Make the change.";
+  return format === "tools" ? order : `${order} Reply with the path, then the new code.`;
+}

@@ -1,0 +1,80 @@
+import { readFileSync, statSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import { FrontierError, toProblem } from "../../base/errors.ts";
+import { textOf } from "../editing/encoding.ts";
+import type { Editor } from "../tools/editor.ts";
+import { type Workplace, writablePath } from "../tools/workplace.ts";
+import type { Editable } from "./land-fix.ts";
+
+/** What a worker knows of its project. Paths start at its current folder. */
+export interface Known {
+  /** The files that its first request showed. */
+  shown: string[];
+  /** Every file of the project. */
+  listed: string[];
+  /** Whether a path from the top of the project must not change. */
+  isProtected: (path: string) => boolean;
+}
+
+/** A namesake is looked for in no more files, and in no larger ones, than this. */
+const MOST_SEARCHED = 2000;
+const LARGEST_BYTES = 2 ** 20;
+
+/** A copy, as the formats see it. Make it when the worker starts. */
+export function openEditable(place: Workplace, editor: Editor, known: Known): Editable {
+  const startedAt = Date.now();
+  const changedByWords = new Set<string>();
+  // A model may name a file that it was shown by the end of its path.
+  const complete = (path: string) => {
+    const [only, other] = known.shown.filter((shown) => shown.endsWith(`/${path}`));
+    return only && !other && !known.listed.includes(path) ? only : path;
+  };
+  const realPathOf = (path: string) => orNothing(() => writablePath(complete(path), place));
+  const read = (path: string) => {
+    const real = realPathOf(path);
+    if (!real) return undefined;
+    return orNothing(() => (statSync(real).size > LARGEST_BYTES ? "" : textOf(readFileSync(real))));
+  };
+  // A command changes files too, and only their dates tell of that.
+  const wasChangedByTool = (real: string) => {
+    const modifiedAt = orNothing(() => statSync(real).mtimeMs) ?? 0;
+    return (
+      editor.changedByTools.has(real) || (modifiedAt > startedAt + 1 && !changedByWords.has(real))
+    );
+  };
+  const searched = known.listed.slice(0, MOST_SEARCHED);
+  return {
+    read,
+    find: (test) => {
+      const holds = (path: string) => test(read(path) ?? "");
+      const amongShown = known.shown.filter(holds);
+      return amongShown.length > 0 ? amongShown : searched.filter(holds);
+    },
+    change: (change) => {
+      try {
+        changedByWords.add(editor.change({ ...change, path: complete(change.path) }));
+      } catch (error) {
+        const { code, message } = toProblem(error);
+        throw code === "system_error" ? new FrontierError("bad_edit", message) : error;
+      }
+    },
+    isClosed: (path) => {
+      const real = realPathOf(path);
+      if (!real) return false;
+      return known.isProtected(relative(`${place.copy}`, real)) || wasChangedByTool(real);
+    },
+    hasActed: () =>
+      editor.changedByTools.size + changedByWords.size > 0 ||
+      searched.some((path) => wasChangedByTool(resolve(place.cwd, path))),
+  };
+}
+
+/** A model may write any text as a path. What cannot be opened is no file to it. */
+function orNothing<T>(open: () => T): T | undefined {
+  try {
+    return open();
+  } catch {
+    // If the model asks to change that path, the editor tells it why it cannot.
+    return undefined;
+  }
+}

@@ -1,0 +1,12 @@
+import type { ToolDefinition } from "../../models/messages.ts";
+
+/** What a worker gets with `--advise`. Frontier makes the consult, so no worker sees a key. */
+export const ADVISOR: ToolDefinition = {
+  name: "consult_advisor",
+  description: "Ask a stronger model when stuck. It sees only the task and what you write here.",
+  parameters: {
+    type: "object",
+    properties: { question: { type: "string" }, context: { type: "string" } },
+    required: ["question"],
+  },
+};
