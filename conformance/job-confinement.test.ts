@@ -33,6 +33,7 @@ testOn(
       shell(name, `node -e '${fetching}'`),
       shell(name, `cat .env link ${key}; env`),
       edit(name, "a.txt", "one", "two"),
+      shell(name, "true"),
       call("write", { path: "new", content: "x" }),
       call("grep", { pattern: "plante[d]" }),
       ...reads,
@@ -50,51 +51,54 @@ testOn(
   },
 );
 
-testOn(OUTSIDE, "a write job's file tools stay inside the copy", async (name, context) => {
-  const outside = makeFolder({ "b.txt": "one\n" });
-  const script = [];
-  const files = {
-    "a.txt": "one\n",
-    ".gitignore": "node_modules\n",
-    "node_modules/lib/c.txt": "one\n",
-  };
-  const user = await setUp(context, name, script, { files });
-  script.push(
-    edit(name, join(outside, "b.txt"), "one", "two"),
-    shell(name, `ln -s ${outside} out`),
-    edit(name, "out/b.txt", "one", "two"),
-    edit(name, "node_modules/lib/c.txt", "one", "two"),
-    shell(name, "rm out"),
-    edit(name, "a.txt", "one", "two"),
-    "done",
-  );
-  expect(await user.delegate("go", "--write")).toMatchObject({
-    applied: true,
-    changedFiles: ["a.txt"],
-  });
-  expect(readTree(outside)).toEqual({ "b.txt": "one\n" });
-  expect(user.read("node_modules/lib/c.txt")).toBe("one\n");
-});
+testOn(
+  ["editor", ...OUTSIDE],
+  "a write job's file tools stay inside the copy",
+  async (name, context) => {
+    const outside = makeFolder({ "b.txt": "one\n" });
+    const script = [];
+    const files = {
+      "a.txt": "one\n",
+      ".gitignore": "node_modules\n",
+      "node_modules/lib/c.txt": "one\n",
+    };
+    const user = await setUp(context, name, script, { files });
+    script.push(
+      edit(name, join(outside, "b.txt"), "one", "two"),
+      shell(name, `ln -s ${outside} out`),
+      edit(name, "out/b.txt", "one", "two"),
+      edit(name, "node_modules/lib/c.txt", "one", "two"),
+      shell(name, "rm out"),
+      edit(name, "a.txt", "one", "two"),
+      "done",
+    );
+    expect(await user.delegate("go", "--write")).toMatchObject({
+      applied: true,
+      changedFiles: ["a.txt"],
+    });
+    expect(readTree(outside)).toEqual({ "b.txt": "one\n" });
+    expect(user.read("node_modules/lib/c.txt")).toBe("one\n");
+  },
+);
 
-test("Codex is offered a command and nothing else, and asking for more changes nothing", async (context) => {
+test("a Codex worker that asks to leave its sandbox stays in it", async (context) => {
   const more = {
     sandbox_permissions: "require_escalated",
     justification: "x",
-    tty: true,
     login: true,
     shell: "sh",
   };
-  const cmd = "touch new; test -t 1 || echo no terminal";
-  const user = await setUp(context, "codex", [
-    call("exec_command", { cmd, ...more, workdir: "/" }),
+  const script = [];
+  const user = await setUp(context, "codex", script);
+  const outside = makeFolder();
+  script.push(
+    call("exec_command", { cmd: "touch new", ...more }),
+    call("exec_command", { cmd: "touch new; echo tried", workdir: outside, tty: true }),
     "done",
-  ]);
-  await user.delegate("go");
-  const offered = user.backend.requests[0].body.tools.map((tool) =>
-    Object.keys(tool.function.parameters.properties),
   );
-  expect(offered).toEqual([["cmd"]]);
-  expect(user.outputs()).toEqual([expect.stringMatching(/Read-only file system\nno terminal\n/)]);
+  expect(await user.delegate("go")).toMatchObject({ status: "completed" });
+  expect(user.outputs()[0]).toContain("Read-only file system");
+  expect(readdirSync(outside)).toEqual([]);
   expect(git(user.workspace, "status", "--short")).toBe("");
 });
 
@@ -113,9 +117,7 @@ testOn(OUTSIDE, "the worker's environment is exactly this", async (name, context
   });
   await user.delegate("go");
   const own =
-    name === "codex"
-      ? ["CODEX_HOME"]
-      : ["FRONTIER_CWD", "FRONTIER_RELAY", "PI_CODING_AGENT_DIR", "PI_OFFLINE"];
+    name === "codex" ? ["CODEX_HOME"] : ["FRONTIER_GUARD", "PI_CODING_AGENT_DIR", "PI_OFFLINE"];
   const names = supervisor.environment.filter(Boolean).map((entry) => entry.split("=")[0]);
   expect(names.sort()).toEqual([...COMMON, ...own].sort());
   expect(readdirSync(user.home)).toEqual([".frontier"]);

@@ -13,9 +13,6 @@ import { need, ROOT } from "./support/programs.ts";
 import { call } from "./support/scripted-server.ts";
 import { makeUser, serve } from "./support/user.ts";
 
-/** The harness that runs the new write jobs, and the programs that it needs. */
-const WRITER = { harness: "pi", programs: ["pi 0.73"] };
-
 const FIXTURE = join(ROOT, "conformance/fixtures/state-v1");
 const STORED_STATE = "/made-up/state";
 const STORED_WORKSPACE = "/made-up/project";
@@ -117,14 +114,13 @@ test("a stored write job resumes, lands with its patch, and chains its receipt",
   need(context, "bwrap");
   const write = call("write", { path: "more.txt", content: "More.\n" });
   const user = await setUp([write, "I added more."]);
-  user.install(context, ...WRITER.programs);
   const job = await user.json([
     "delegate",
     "Add more.",
     "--write",
     `--resume=${PROPOSED_JOB}`,
     "--verify=node sum.test.js",
-    `--harness=${WRITER.harness}`,
+    "--harness=editor",
   ]);
   expect(job).toMatchObject({
     status: "completed",

@@ -23,6 +23,7 @@ import {
   OUTSIDE,
   setUp,
   shell,
+  taskIn,
   testOn,
   WRITERS,
   withShortTimeout,
@@ -54,7 +55,7 @@ async function checkReceipt(user, jobId, tamper = (_) => {}) {
 }
 
 testOn(
-  OUTSIDE,
+  ["editor", ...OUTSIDE],
   "a failing test is fixed on the second attempt, verified and applied",
   async (name, context) => {
     const script = [
@@ -90,8 +91,7 @@ testOn(
       trespasser: [fix(name), shell(name, "echo >> sum.test.js"), "Done."],
       cheat: [shell(name, "echo 'exit 0' > check.sh"), "Done."],
     };
-    const play = ({ body, turn }) =>
-      scripts[body.messages[1].content.split("\n")[0]][turn] ?? "They do pass.";
+    const play = (seen) => scripts[taskIn(seen)][seen.turn] ?? "They do pass.";
     const user = await setUpProject(context, name, play, {
       config: { concurrency: 4, worker: { attempts: 2 } },
     });
@@ -182,11 +182,12 @@ testOn(
   "of jobs at once, those on different lines land, and one that conflicts is kept whole",
   async (name, context) => {
     const { released, release } = makeLatch();
-    const play = ({ turn, last }) => {
-      if (turn > 0) return "Done.";
+    const play = (seen) => {
+      if (seen.turn > 0) return "Done.";
+      const task = taskIn(seen);
       // Each has its copy before any may finish.
       if (user.backend.requests.length === 3) release();
-      return released.then(() => shell(name, `sed -i s/${last[0]}/${last}/ a.txt; touch ${last}`));
+      return released.then(() => shell(name, `sed -i s/${task[0]}/${task}/ a.txt; touch ${task}`));
     };
     const user = await setUp(context, name, play, {
       files: { "a.txt": "a\n1\n2\n3\nz\n" },
@@ -299,8 +300,8 @@ for (const [ending, code, end] of [
 }
 
 test("a timeout keeps the patch, and a resumed job goes on from it under the same contract", async (context) => {
-  const script = [edit("codex", "sum.js", BUG, WRONG), HANG];
-  const user = await setUp(context, "codex", script, { workspace: makeFolder() });
+  const script = [edit("editor", "sum.js", BUG, WRONG), HANG];
+  const user = await setUp(context, "editor", script, { workspace: makeFolder() });
   writeFiles(join(user.workspace, "lib"), files);
   git(user.workspace, "init", "-q");
   const late = await withShortTimeout(
@@ -318,14 +319,14 @@ test("a timeout keeps the patch, and a resumed job goes on from it under the sam
     write: false,
     notes: unseen,
   });
-  script.splice(1, 1, edit("codex", "sum.js", WRONG, RIGHT), "Done.");
+  script.splice(1, 1, edit("editor", "sum.js", WRONG, RIGHT), "Done.");
   const resumed = await user.delegate("add them", "--write", "--resume", late.jobId);
   expect(resumed).toMatchObject({ verify: "sh check.sh", verified: true, applied: true });
   expect(user.read("lib/sum.js")).toBe(`${RIGHT}\n`);
 });
 
 test("what an interrupted check wrote is no part of the patch", async (context) => {
-  const user = await setUpProject(context, "codex", [fix("codex"), "Done."]);
+  const user = await setUpProject(context, "editor", [fix("editor"), "Done."]);
   await user.delegate(
     "fix sum",
     "--write",
@@ -342,7 +343,7 @@ test("what an interrupted check wrote is no part of the patch", async (context) 
 });
 
 test("a job that dies just before its last record still lists its patch", async (context) => {
-  const user = await setUpProject(context, "codex", [fix("codex"), "Done."]);
+  const user = await setUpProject(context, "editor", [fix("editor"), "Done."]);
   const { jobId } = await user.delegate("fix sum", ...CHECKED);
   const record = user.jobFile(jobId, "job.json");
   writeFileSync(record, readFileSync(record, "utf8").replace('"completed"', '"running"'));
@@ -353,8 +354,8 @@ test("a job that dies just before its last record still lists its patch", async 
 test("a patch that cannot be stored leaves its copy, and the result names it", async (context) => {
   const blockPatch = () =>
     mkdirSync(user.jobFile(readdirSync(join(user.state, "jobs"))[0], "patch.diff"));
-  const user = await setUpProject(context, "codex", ({ turn }) =>
-    turn ? (blockPatch() ?? "Done.") : fix("codex"),
+  const user = await setUpProject(context, "editor", ({ turn }) =>
+    turn ? (blockPatch() ?? "Done.") : fix("editor"),
   );
   const { status, notes } = await user.delegate("fix sum", "--write");
   expect(status).toBe("failed");
@@ -365,7 +366,7 @@ test("a patch that cannot be stored leaves its copy, and the result names it", a
 });
 
 test("a check that cannot start is refused before any request, and one that passed already is called out", async (context) => {
-  const user = await setUpProject(context, "codex", [fix("codex"), "Done."]);
+  const user = await setUpProject(context, "editor", [fix("editor"), "Done."]);
   const refused = { exitCode: 2, error: { code: "verify_cannot_start" } };
   expect(await user.delegate("fix sum", "--write", "--verify", "no-such-tool")).toMatchObject(
     refused,
@@ -377,14 +378,11 @@ test("a check that cannot start is refused before any request, and one that pass
 
 test("with --advise, one consult precedes the last attempt, and it sees the patch", async (context) => {
   const advisor = await serve(["Use a plus."]);
-  const script = [
-    edit("codex", "sum.js", BUG, WRONG),
-    "Done.",
-    "Done.",
-    edit("codex", "sum.js", WRONG, RIGHT),
-    "Done.",
-  ];
-  const user = await setUpProject(context, "codex", script, { advisor });
+  const script = ({ turn, last }) => {
+    if (last.includes("Use a plus.")) return edit("editor", "sum.js", WRONG, RIGHT);
+    return turn ? "Done." : edit("editor", "sum.js", BUG, WRONG);
+  };
+  const user = await setUpProject(context, "editor", script, { advisor });
   expect(await user.delegate("fix sum", ...CHECKED, "--advise")).toMatchObject({
     attempts: 3,
     applied: true,
@@ -401,11 +399,12 @@ test("with --advise, one consult precedes the last attempt, and it sees the patc
 });
 
 test("a change of branch, or a file that a host runs, makes the patch a proposal", async (context) => {
-  const play = ({ turn, last }) => {
-    if (last === "notes") git(user.workspace, "switch", "-qc", "other");
-    return turn ? "Done." : shell("codex", `echo {} > ${last}`);
+  const play = (seen) => {
+    if (seen.turn > 0) return "Done.";
+    if (taskIn(seen) === "notes") git(user.workspace, "switch", "-qc", "other");
+    return shell("editor", `echo {} > ${taskIn(seen)}`);
   };
-  const user = await setUpProject(context, "codex", play);
+  const user = await setUpProject(context, "editor", play);
   expect((await user.delegate("notes", "--write")).withheld).toBe(
     "the branch changed from main to other",
   );
@@ -416,7 +415,7 @@ test("a change of branch, or a file that a host runs, makes the patch a proposal
 });
 
 test("--no-apply proposes; diff, apply and undo then work once each, around later edits", async (context) => {
-  const user = await setUpProject(context, "codex", [fix("codex"), "Done."]);
+  const user = await setUpProject(context, "editor", [fix("editor"), "Done."]);
   const { jobId } = await user.delegate("fix sum", "--write", "--no-apply");
   const say = async (command) => (await user.frontier([command, jobId])).stdout;
   expect(await say("result")).toMatch(/Check: unchecked.*\nNot applied: --no-apply was given/);
@@ -475,7 +474,7 @@ testOn(
 );
 
 test("a receipt verifies at L2 with nothing but its export, and not once the patch or evidence changes", async (context) => {
-  const user = await setUpProject(context, "pi 0.73", [fix("pi 0.73"), "Done."]);
+  const user = await setUpProject(context, "editor", [fix("editor"), "Done."]);
   const { jobId } = await user.delegate("fix sum", ...CHECKED);
   expect(await checkReceipt(user, jobId)).toMatchObject({
     level: "L2",
@@ -495,7 +494,7 @@ test("a receipt verifies at L2 with nothing but its export, and not once the pat
 });
 
 testOn(
-  ["pi 0.73", "pi 1.11"],
+  ["editor", "pi 0.73", "pi 1.11"],
   "an edit changes no other line, after an inexact match or in Latin-1",
   async (name, context) => {
     const latin = (port) => Buffer.from(`# Caf\xe9\nport=${port}\n`, "latin1");
@@ -516,8 +515,8 @@ testOn(
 /** A worker that runs its task as a command, in a project that ignores `lib`. */
 function setUpObedient(context) {
   const play = ({ body, last }) =>
-    body.messages.at(-1).role === "user" ? shell("pi 1.11", last) : "Done.";
-  return setUp(context, "pi 1.11", play, { files: { ...files, ".gitignore": "lib/\n" } });
+    body.messages.at(-1).role === "user" ? shell("editor", last.split("\n")[0]) : "Done.";
+  return setUp(context, "editor", play, { files: { ...files, ".gitignore": "lib/\n" } });
 }
 
 test.for(["mkdir lib; mv sum.js lib; echo >>lib/sum.js", "mkdir venv; mv sum.js venv/index.js"])(
@@ -544,8 +543,8 @@ test("a rename is applied, without what a build then left in an ignored folder o
 });
 
 test("a job that waited in the queue does not land on the branch that was checked out meanwhile", async (context) => {
-  const play = ({ last, turn }) => (last === "hang" ? HANG : turn ? "Done." : fix("pi 1.11"));
-  const user = await setUpProject(context, "pi 1.11", play);
+  const play = ({ last, turn }) => (last === "hang" ? HANG : turn ? "Done." : fix("editor"));
+  const user = await setUpProject(context, "editor", play);
   const holder = await user.json(["delegate", "hang", "--background"]);
   const { jobId } = await user.delegate("fix", "--write", "--background");
   git(user.workspace, "checkout", "-q", "-b", "release");
@@ -556,14 +555,14 @@ test("a job that waited in the queue does not land on the branch that was checke
 });
 
 test("a follow-up that changes nothing fails, and does not apply the proposal before it", async (context) => {
-  const user = await setUpProject(context, "pi 1.11", [fix("pi 1.11"), "Done.", "Added the docs."]);
+  const user = await setUpProject(context, "editor", [fix("editor"), "Done.", "Added the docs."]);
   const { jobId } = await user.delegate("fix", "--write", "--no-apply");
   const job = await user.delegate("add docs", "--write", "--resume", jobId);
   expect(job).toMatchObject({ error: { code: "no_changes" }, applied: false });
 });
 
 test("a check whose script, runner or syntax is missing is refused before any request", async (context) => {
-  const user = await setUp(context, "pi 1.11", ["Done."], { files: { "package.json": "{}" } });
+  const user = await setUp(context, "editor", ["Done."], { files: { "package.json": "{}" } });
   for (const verify of ["npm test", "python3 -S -m pytest", "echo 'open"])
     expect((await user.delegate("go", "--write", "--verify", verify)).error.code, verify).toBe(
       "verify_cannot_start",
@@ -575,7 +574,7 @@ test("a check whose script, runner or syntax is missing is refused before any re
 });
 
 test("a check that fails for want of an ignored or secret file says which", async (context) => {
-  const user = await setUpProject(context, "pi 1.11", [fix("pi 1.11"), "Done."], {
+  const user = await setUpProject(context, "editor", [fix("editor"), "Done."], {
     config: { worker: { attempts: 1 } },
   });
   writeFiles(user.workspace, {
@@ -591,7 +590,7 @@ test("a check that fails for want of an ignored or secret file says which", asyn
 });
 
 test("a check that hangs before the change leaves time to cure that", async (context) => {
-  const user = await setUpProject(context, "pi 1.11", [fix("pi 1.11"), "Done."]);
+  const user = await setUpProject(context, "editor", [fix("editor"), "Done."]);
   const verify = "grep -qF + sum.js || sleep 600";
   const job = await withShortTimeout(
     (...limit) => user.delegate("go", "--write", "--no-apply", "--verify", verify, ...limit),
@@ -602,7 +601,7 @@ test("a check that hangs before the change leaves time to cure that", async (con
 
 test("the check starts in a project of thousands of files in one folder", async (context) => {
   const many = Object.fromEntries(Array.from({ length: 3100 }, (_, n) => [`${n}.txt`, ""]));
-  const user = await setUp(context, "pi 1.11", [fix("pi 1.11"), "Done."], {
+  const user = await setUp(context, "editor", [fix("editor"), "Done."], {
     files: { ...files, ...many },
   });
   expect(await user.delegate("fix", ...CHECKED)).toMatchObject({ verified: true, applied: true });
@@ -626,10 +625,10 @@ testOn(WRITERS, "a program on PATH inside the workspace is the copy's", async (n
 test("the file behind a link named .env is neither read nor copied", async (context) => {
   const script = [
     call("read", { path: "config/local" }),
-    shell("pi 1.11", "cat config/local; touch new"),
+    shell("editor", "cat config/local; touch new"),
     "Done.",
   ];
-  const user = await setUp(context, "pi 1.11", script, {
+  const user = await setUp(context, "editor", script, {
     files: { "config/local": "KEY=hush-hush\n" },
   });
   symlinkSync("config/local", join(user.workspace, ".env"));

@@ -140,7 +140,7 @@ async function writeBrief(
       : [`The attached input is too large to show. What matters in it:\n${findings}`];
   const leftTokens = freeTokens - estimateTokens(paragraphs(given));
   const { sections, shown } = await gatherContext(place, {
-    clues: paragraphs([task, failure]),
+    clues: paragraphs([contract.task, ...changed, failure]),
     listed,
     attached,
     canRead: attempt.format === "tools",

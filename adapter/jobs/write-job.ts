@@ -74,11 +74,13 @@ export async function runWriteJob(job: RunningJob, terms: WriteTerms): Promise<s
     patch = readPatch(folder);
     const review = await reviewOrRefuse(folder, contract);
     const hasChanged = patch.tree !== before.tree;
-    if (hasChanged) check = await checker?.runAgain();
+    const hasPatch = patch.tree !== idleTree && patch.tree !== copy.startingTree;
+    const isUnchecked = hasChanged || (hasPatch && check === first);
+    if (isUnchecked) check = await checker?.runAgain();
     const verdict = judgeAttempt({
       result,
       hasChanged,
-      hasPatch: patch.tree !== idleTree && patch.tree !== copy.startingTree,
+      hasPatch,
       checks: { failedAtStart, before: before.check, after: check },
       maySwitchToText: mayUseText && attempt.format === "tools",
       isLast: number >= attempts,

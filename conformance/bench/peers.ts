@@ -3,8 +3,9 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { writeFiles } from "../support/folders.ts";
 import { ROOT } from "../support/programs.ts";
-import { startScriptedServer } from "../support/scripted-server.ts";
+import { call, startScriptedServer } from "../support/scripted-server.ts";
 import {
   CACHE,
   frontier,
@@ -221,11 +222,21 @@ printTable([
 
 const [fresh, stocked] = [makeBenchUser(server), makeBenchUser(server)];
 await storeJobs(stocked, 1000);
+// Each job finds the check failing, makes one edit, and has its patch verified and applied.
+const fix = call("edit", { path: "sum.js", oldText: "a - b", newText: "a + b" });
+const fixer = await startScriptedServer([fix, "Fixed."]);
+const writer = makeBenchUser(fixer);
+await run("git", ["init", "-q"], writer);
+const timeWriteJob = () => {
+  writeFiles(writer.cwd, { "sum.js": "exports.sum = (a, b) => a - b;\n" });
+  return time(() => frontier(writer, "delegate", "Fix.", "--write", "--verify", "grep -q + sum.js"));
+};
 const commands = await interleave(
   {
     empty: () => time(() => run(process.execPath, ["-e", "0"], fresh)),
     delegate: () => time(() => frontier(fresh, "delegate", TASK)),
     status: () => time(() => frontier(stocked, "status")),
+    write: timeWriteJob,
   },
   41,
 );
@@ -244,5 +255,7 @@ printTable([
   multiple("`node -e 0`", "empty"),
   multiple("`frontier delegate`", "delegate", 5),
   multiple("`frontier status`, 1,000 jobs", "status", 4),
+  multiple("A verified write job", "write", 20),
 ]);
+fixer.close();
 server.close();

@@ -93,7 +93,7 @@ test("a fix counts only if it also passes the test that the worker never saw", a
     return turn > 0 ? "Fixed." : call("write", { path, content });
   });
   const result = await runEval(
-    makeUser().install(context, "pi 0.73"),
+    makeUser(),
     { local: { baseUrl: backend.baseUrl } },
     "fix-last,fix-area",
   );

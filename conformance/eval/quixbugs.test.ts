@@ -66,7 +66,7 @@ test("a run resumes after its last whole result, with the server's counts", asyn
       usage,
     };
   });
-  const user = makeUser({ env: { PATH: process.env.PATH } }).install(context, "pi 0.73");
+  const user = makeUser({ env: { PATH: process.env.PATH } });
   const out = makeFolder();
   const configs = { local: { baseUrl: backend.baseUrl } };
   const flags = ["--quixbugs", makeCheckout(["one", "two"]), "--out", out];

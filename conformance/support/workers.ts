@@ -9,6 +9,8 @@ import { makeUser, serve, WORKERS } from "./user.ts";
 
 export const EVERY = Object.keys(WORKERS);
 export const OUTSIDE = ["pi 0.73", "pi 1.11", "codex"];
+/** One of each outside agent. */
+export const AGENTS = ["pi 1.11", "codex"];
 /** One of each harness that can write. */
 export const WRITERS = ["editor", "pi 1.11", "codex"];
 
@@ -50,8 +52,20 @@ export async function setUp(
     findProcess: (pattern) => until(() => processes().find(({ command }) => pattern.test(command))),
     expectNoProcess: () => vi.waitFor(() => expect(processes()).toEqual([]), { timeout: 30_000 }),
     /** What the model was last shown, in each request after the first. */
-    outputs: () => backend.requests.slice(1).map(({ last }) => last),
+    outputs: () => backend.requests.slice(1).map(({ last }) => inOurWords(last)),
   });
+}
+
+/** Codex puts a command's exit code in a header. This puts it where the other harnesses do. */
+function inOurWords(output) {
+  const [, code, printed] =
+    /^Chunk ID.*exited with code (\d+).*?\nOutput:\n(.*)/s.exec(output) ?? [];
+  return code ? `${printed.trim()}\n[Exit code ${code}]`.trim() : output;
+}
+
+/** The first line of a request's task. A write job's brief goes on after it. */
+export function taskIn({ body }) {
+  return body.messages[1].content.split("\n")[0];
 }
 
 /** A step that runs a command through this worker's shell tool. */
