@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { editFile, rewriteFile } from "./change.ts";
-import { isFragment } from "./omissions.ts";
+import { findLoss } from "./omissions.ts";
+
+const isFragment = (before, after) => findLoss(before, after) !== undefined;
 
 const write = (file, content, options) => `${rewriteFile(Buffer.from(file), content, options)}`;
 const edit = (file, oldText, newText, options) =>

@@ -15,11 +15,6 @@ const MIN_LOST_LINES = 4;
 const MIN_REMARKED_LINES = 2;
 const EMPTY_BODY = /^(pass|raise NotImplementedError.*)$/;
 
-/** Whether `after` looks like a changed part of `before` that was sent as the whole of it. */
-export function isFragment(before: string, after: string): boolean {
-  return findLoss(before, after) !== undefined;
-}
-
 /** What `after` loses, if it is a fragment. A text that only deletes lines is taken at its word. */
 export function findLoss(before: string, after: string): Loss | undefined {
   const oldLines = filledLines(before);
@@ -132,7 +127,7 @@ function areAlike(one: string, other: string): boolean {
 }
 
 /** The removed lines of which no changed form is among the added ones. */
-function findVanished(removed: string[], added: string[]): string[] {
+export function findVanished(removed: string[], added: string[]): string[] {
   const addedWords = new Set(added.flatMap(wordsOf));
   return removed.filter((line) => !isMadeOf(line, addedWords));
 }

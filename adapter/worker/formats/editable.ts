@@ -32,9 +32,10 @@ export function openEditable(place: Workplace, editor: Editor, known: Known): Ed
   const realPathOf = (path: string) => orNothing(() => writablePath(complete(path), place));
   const read = (path: string) => {
     const real = realPathOf(path);
-    if (!real) return undefined;
-    return orNothing(() => (statSync(real).size > LARGEST_BYTES ? "" : textOf(readFileSync(real))));
+    return real && orNothing(() => textOf(readFileSync(real)));
   };
+  const isSmall = (path: string) =>
+    orNothing(() => statSync(resolve(place.cwd, path)).size <= LARGEST_BYTES) ?? true;
   // A command changes files too, and only their dates tell of that.
   const wasChangedByTool = (real: string) => {
     const modifiedAt = orNothing(() => statSync(real).mtimeMs) ?? 0;
@@ -46,7 +47,7 @@ export function openEditable(place: Workplace, editor: Editor, known: Known): Ed
   return {
     read,
     find: (test) => {
-      const holds = (path: string) => test(read(path) ?? "");
+      const holds = (path: string) => isSmall(path) && test(read(path) ?? "", path);
       const amongShown = known.shown.filter(holds);
       return amongShown.length > 0 ? amongShown : searched.filter(holds);
     },

@@ -1,53 +1,80 @@
 import { FrontierError } from "../../base/errors.ts";
-import { withoutLineNumbers } from "../editing/line-numbers.ts";
+import { stripEveryNumber, withoutLineNumbers } from "../editing/line-numbers.ts";
 import type { FileChange } from "../tools/editor.ts";
 import { type Block, findBlocks } from "./blocks.ts";
+import { codeLines, filledLines, holdsLines } from "./code.ts";
 import { diff } from "./diff.ts";
-import { type Format, type Project, type Proposal, propose } from "./format.ts";
+import { type Format, type Project, propose, type Unclear, unclear } from "./format.ts";
 import { namesake } from "./namesake.ts";
+import { outline } from "./outline.ts";
+import { settleRivals } from "./rivals.ts";
 import { SEARCH_REPLACE_EXAMPLE, searchReplace } from "./search-replace.ts";
-import { codeLines, wholeFile } from "./whole-file.ts";
+import { retypedFile, wholeFile } from "./whole-file.ts";
 
 /** What came of a reply in words: it changed files, it held no fix, or the model must say more. */
-export type FixResult =
-  { kind: "landed" } | { kind: "none" } | { kind: "unclear"; objection: string };
+export type FixResult = { kind: "landed" } | { kind: "none" } | Unclear;
 
 /** A project that a fix can be made in. */
 export interface Editable extends Project {
   /** Makes one change whole, or throws what the model is to see. */
   change: (change: FileChange) => void;
-  /** Whether words may not change this file: it is protected, or the model's tools have changed it. */
+  /** Whether words may not change a file: it is protected, or the model's tools have changed it. */
   isClosed: (path: string) => boolean;
-  /** Whether the model has changed anything yet. If so, loose code is its account of that. */
-  hasActed: () => boolean;
 }
 
 /** The first that takes a block decides what it means. */
-const FORMATS: Format[] = [searchReplace, diff, quotation, namesake, wholeFile];
+const FORMATS: Format[] = [searchReplace, diff, quotation, retypedFile, namesake, wholeFile];
 const NOT_SOURCE = /^(sh|bash|shell|zsh|console|text|plaintext|output|log)$/;
 const WHAT_TO_SEND = `It is not plain where that code goes, so it was not used. Send the file's path on a line of its own, then the whole corrected function in a code fence. Or send:\n${SEARCH_REPLACE_EXAMPLE}`;
 
 /** Makes the changes that a reply gives in words, if their meaning is plain. */
-export function landFix(reply: string, project: Editable): FixResult {
+export function landFix(reply: string, editable: Editable): FixResult {
+  const project = snapshotOf(editable);
+  const blocks = findBlocks(reply, project);
+  if (!Array.isArray(blocks)) return project.hasActed() ? { kind: "none" } : blocks;
+
   const changes: FileChange[] = [];
-  let hasLooseCode = false;
-  for (const block of findBlocks(reply)) {
-    if (block.path && project.isClosed(block.path)) continue;
+  let hasLooseCode = blocks.length === 0 && hasBareDefinition(reply);
+  for (const given of blocks) {
+    if (given.path && editable.isClosed(given.path)) continue;
+    const block = withoutListing(given, project);
     const proposal = readBlock(block, project);
     if (proposal?.kind === "changes") changes.push(...proposal.changes);
-    else if (block.path || (proposal && !project.hasActed())) {
-      return proposal ?? { kind: "unclear", objection: WHAT_TO_SEND };
-    } else hasLooseCode ||= !NOT_SOURCE.test(block.language);
+    else if (proposal && (block.path || !project.hasActed())) return proposal;
+    else if (block.path && !isLooseQuotation(block, project)) return unclear(WHAT_TO_SEND);
+    else hasLooseCode ||= !NOT_SOURCE.test(block.language);
   }
-  const open = distinct(changes).filter(({ path }) => !project.isClosed(path));
-  if (open.length > 0) return makeChanges(open, project);
-  const needsPlace = hasLooseCode && !project.hasActed();
-  return needsPlace ? { kind: "unclear", objection: WHAT_TO_SEND } : { kind: "none" };
+  const open = changes.filter(({ path }) => !editable.isClosed(path));
+  if (open.length === 0) {
+    return hasLooseCode && !project.hasActed() ? unclear(WHAT_TO_SEND) : { kind: "none" };
+  }
+  const settled = settleRivals(open, project);
+  return settled.kind === "unclear" ? settled : makeChanges(settled.changes, editable);
 }
 
-function readBlock(given: Block, project: Project): Proposal | undefined {
-  const original = (given.path && project.read(given.path)) || "";
-  const block = { ...given, text: withoutLineNumbers(given.text, original) };
+/** Nothing changes while a reply is read, so the costly question is asked once. */
+function snapshotOf(project: Project): Project {
+  let hasActed: boolean | undefined;
+  return { ...project, hasActed: () => (hasActed ??= project.hasActed()) };
+}
+
+/** Without a fence, it is not plain where code ends and prose begins. */
+function hasBareDefinition(reply: string): boolean {
+  const statements = outline(stripEveryNumber(reply).split(/\r?\n/));
+  return statements.some(({ name, head, lines }) => name && lines.length > 1 && /[:{]$/.test(head));
+}
+
+/** Takes off copied line numbers. With no file to compare, most lines must have one. */
+function withoutListing(block: Block, project: Project): Block {
+  const { text, path, mentioned } = block;
+  const original = (path ? [path] : mentioned).map(project.read).find(Boolean);
+  if (path || original) return { ...block, text: withoutLineNumbers(text, original ?? "") };
+  const lines = filledLines(text);
+  const numbered = lines.filter((line) => stripEveryNumber(line) !== line);
+  return 2 * numbered.length > lines.length ? { ...block, text: stripEveryNumber(text) } : block;
+}
+
+function readBlock(block: Block, project: Project) {
   for (const format of FORMATS) {
     const proposal = format(block, project);
     if (proposal) return proposal;
@@ -56,50 +83,30 @@ function readBlock(given: Block, project: Project): Proposal | undefined {
 }
 
 /** Lines that a file already has, just so, ask for no change. */
-function quotation({ text, path }: Block, project: Project): Proposal | undefined {
-  const isIn = (file: string) => {
-    // A whole file whose lines are only indented anew is a change.
-    const isSameLength = codeLines(file).length === codeLines(text).length;
-    if (isSameLength) return file.trim() === text.trim();
-    return file.includes(text.trim());
-  };
-  const isQuoted = path ? isIn(project.read(path) ?? "\0") : project.find(isIn).length > 0;
-  return isQuoted ? propose() : undefined;
+function quotation({ text, path }: Block, project: Project) {
+  const quoted = text.trim();
+  const isIn = (file: string) => file.includes(`${quoted}\n`) || file.endsWith(quoted);
+  const isQuoted = path ? isIn(project.read(path) ?? "") : project.find(isIn).length > 0;
+  return isQuoted && (quoted || !path) ? propose() : undefined;
 }
 
-function distinct(changes: FileChange[]): FileChange[] {
-  return [...new Map(changes.map((change) => [JSON.stringify(change), change])).values()];
+/** Lines of the named file with other indentation, or with a comment that points at the bug. */
+function isLooseQuotation({ text, path = "" }: Block, project: Project): boolean {
+  return holdsLines(codeLines(project.read(path) ?? ""), codeLines(text));
 }
 
 function makeChanges(changes: FileChange[], project: Editable): FixResult {
-  const rival = findRivals(changes);
-  if (rival) {
-    const objection = `You gave more than one version for ${rival}, so none was used. Send only the final one.`;
-    return { kind: "unclear", objection };
-  }
-  const made: string[] = [];
+  const made = new Set<string>();
   for (const change of changes) {
     try {
       project.change(change);
-      made.push(change.path);
+      made.add(change.path);
     } catch (error) {
       if (!(error instanceof FrontierError)) throw error;
-      const kept = made.length > 0 ? `\nWhat came before it was changed: ${made.join(", ")}.` : "";
-      return { kind: "unclear", objection: `${change.path}: ${error.message}${kept}` };
+      const kept =
+        made.size > 0 ? `\nWhat came before it was changed: ${[...made].join(", ")}.` : "";
+      return unclear(`${change.path}: ${error.message}${kept}`);
     }
   }
   return { kind: "landed" };
-}
-
-/** The path of a file for which two changes replace the same text. */
-function findRivals(changes: FileChange[]): string | undefined {
-  const replaced = (change: FileChange) =>
-    "edits" in change ? change.edits.map(({ oldText }) => oldText) : undefined;
-  const areRivals = (one: FileChange, other: FileChange) => {
-    const [ours, theirs] = [one, other].map(replaced);
-    return !ours || !theirs || ours.some((text) => theirs.includes(text));
-  };
-  const hasRival = (change: FileChange, at: number) =>
-    changes.slice(0, at).some((other) => other.path === change.path && areRivals(change, other));
-  return changes.find(hasRival)?.path;
 }

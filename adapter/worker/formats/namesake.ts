@@ -1,173 +1,184 @@
-import { escapeRegex } from "../../base/format.ts";
-import type { Edit } from "../editing/change.ts";
-import { type Format, type Proposal, propose, targetOf } from "./format.ts";
-import { headOf, type Item, indentOf, isComment, membersOf, outline } from "./outline.ts";
-import { codeLines, spannedFile } from "./whole-file.ts";
+import { wordsOf } from "../editing/lines.ts";
+import { suspect } from "../editing/placeholders.ts";
+import { codeLines } from "./code.ts";
+import { indentLike, isExcerpt, isStub, replaceDefinition } from "./definition.ts";
+import { withoutExamples } from "./examples.ts";
+import { type Format, MOST_EDITS, propose, targetOf, type Unclear, unclear } from "./format.ts";
+import { isImport, isPreamble, placeImports } from "./imports.ts";
+import {
+  byName,
+  isContainer,
+  isVariable,
+  membersOf,
+  outline,
+  type Statement,
+  shortName,
+} from "./outline.ts";
+import { inserting, type Splice, toEdits } from "./splices.ts";
 
-/** A statement, with the lines of the text that it is in. */
-interface Placed extends Item {
-  lines: string[];
+/** Where some statements go. There is no placement if one of them has no place. */
+type Placement = { kind: "placed"; splices: Splice[] } | Unclear | undefined;
+
+/** The statements of a file or of a class, and the definitions that a name can mean there. */
+interface Scope {
+  statements: Statement[];
+  named: Map<string | undefined, Statement[]>;
 }
 
-const IMPORT = /^(import\b|from \S+ import\b|#include\b|use \S+;|(const|let|var) .*\brequire\()/;
-const CONTAINER = /^[\w\s]*\b(class|interface|trait)\b/;
+const spellings = new WeakMap<Statement, string>();
+const NEXT_STEP = "Send the whole function, or a search-and-replace block.";
+const WHICH_ONE = "Send it inside its class, or as a search-and-replace block.";
 
 /** Whole functions or classes, each of which replaces the one of the same name. */
 export const namesake: Format = (block, project) => {
-  // A whole file may also delete or reorder, which replacing its definitions would not.
-  if (spannedFile(block, project)) return undefined;
-  const items = place(block.text.split("\n"));
-  const names = items.flatMap((item) => (item.name && !isImport(item) ? item.name : []));
-  const definesOne = (text: string) =>
-    names.some((name) => text.includes(name) && findNamed(text.split("\n"), name).length > 0);
-  const path = names.length > 0 ? targetOf(block, project, definesOne) : undefined;
+  const given = outline(block.text.split("\n"));
+  const names = tellingNames(given);
+  const isTarget = (text: string) => definesOne(text, names);
+  const path = names.length > 0 ? targetOf(block, project, isTarget) : undefined;
   const file = path && project.read(path);
-  if (!path || !file || !definesOne(file)) return undefined;
-  const edits = replaceNamesakes(items, file);
-  if (!Array.isArray(edits)) return edits;
-  return edits.length > 0 ? propose({ path, edits }) : propose();
+  if (!path || !file || !isTarget(file)) return undefined;
+
+  const scope = scopeOfFile(file);
+  const meant = withoutExamples(given, ({ name }) => scope.named.get(name)?.[0]);
+  const imports = placeImports(meant.filter(isImport), scope.statements);
+  const definitions = meant.filter((statement) => !isImport(statement));
+  const placement = place(definitions, scope);
+  if (placement?.kind === "unclear") return placement;
+  if (!placement || !imports) return undefined;
+
+  const fileLines = file.split("\n");
+  const isChange = ({ start, end, lines }: Splice) =>
+    lines.join("\n") !== fileLines.slice(start, end).join("\n");
+  const splices = [...imports, ...placement.splices].filter(isChange);
+  if (splices.length > MOST_EDITS) return unclear("That is too many changes. Send fewer at once.");
+  if (splices.length > 0) return propose({ path, edits: toEdits(splices, file) });
+  // With nothing else changed, what looked like an example or a stub may be the point.
+  return meant.length < given.length || given.some(isStub) ? undefined : propose();
 };
 
-/** The edits that put a block's statements into a file. Nothing, if one of them has no place. */
-function replaceNamesakes(given: Placed[], file: string): Edit[] | Proposal | undefined {
-  const fileLines = file.split("\n");
-  const namesakesOf = (item: Placed) => (item.name ? findNamed(fileLines, item.name) : []);
-  const items = withoutExamples(given, (item) => namesakesOf(item).length > 0);
-  const edits: Edit[] = [];
-  const imports: string[] = [];
-  let added: Placed[] = [];
-  let last: { edit: Edit; old: Placed } | undefined;
-  for (const item of items) {
-    const [old, twin] = namesakesOf(item);
-    if (twin) return unclear(`The file has more than one ${item.name}.`);
-    if (old && isPartOfClass(item, old)) {
-      const inner = replaceNamesakes(membersIn(item), textOf(old));
-      if (!Array.isArray(inner)) return inner;
-      edits.push(...inner);
-    } else if (old) {
-      if (isPartial(item, old)) return unclear(`That is not all of ${item.name}.`);
-      const edit = replace(old, item, added);
-      edits.push(edit);
-      added = [];
-      last = { edit, old };
-    } else if (isComment(firstLine(item)) || isIn(file, item)) continue;
-    else if (isImport(item)) imports.push(textOf(item).trim());
-    else if (item.name) added.push(item);
-    else return undefined;
+/** Any file may have a `main` and exports, so those tell of the file only when they come alone. */
+function tellingNames(given: Statement[]): string[] {
+  const all = given.flatMap((statement) => (isImport(statement) ? [] : (statement.name ?? [])));
+  const telling = all.filter((name) => name !== "main" && name !== "module.exports");
+  return telling.length > 0 ? telling : all;
+}
+
+function definesOne(file: string, names: string[]): boolean {
+  const mayDefine =
+    names.length > MOST_EDITS || names.some((name) => file.includes(shortName(name)));
+  if (!mayDefine) return false;
+  const { named } = scopeOfFile(file);
+  return names.some((name) => named.has(name));
+}
+
+/** A name means a definition at the top of the file, or else one a level further in. */
+function scopeOfFile(file: string): Scope {
+  const statements = outline(file.split("\n"));
+  const top = statements.filter((statement) => !isImport(statement));
+  const inner = top.flatMap(membersOf).filter((member) => !isVariable(member));
+  return { statements, named: new Map([...byName(inner), ...byName(top)]) };
+}
+
+/** A new definition goes before the next one that has a namesake, or else after the last. */
+function place(given: Statement[], scope: Scope): Placement {
+  const known = new Set(scope.statements.map(spellingOf));
+  const replacements = new Map<Statement, Statement>();
+  const splices: Splice[][] = [];
+  let helpers: Statement[] = [];
+  let last = scope.statements.findLast(({ name }) => name);
+  for (const statement of given) {
+    const olds = scope.named.get(statement.name);
+    if (!olds) {
+      if (known.has(spellingOf(statement)) || saysNothing(statement)) continue;
+      if (!statement.name) return undefined;
+      helpers.push(statement);
+      continue;
+    }
+    const old = chooseAmong(olds, statement);
+    if (!old) return unclear(`The file has more than one ${statement.name}. ${WHICH_ONE}`);
+    const rival = replacements.get(old);
+    const isFix = (one: Statement) => spellingOf(one) !== spellingOf(old);
+    if (rival && isFix(rival) && isFix(statement)) {
+      return unclear(`You gave ${old.name} more than once. Send only the final one.`);
+    }
+    // The bug may be quoted beside its fix.
+    if (!rival || isFix(statement)) replacements.set(old, statement);
+    const before = helpers.flatMap((helper) => [...linesOf(helper, old), ""]);
+    splices.push([inserting(old.start - old.comments.length, before)]);
+    helpers = [];
+    last = old;
   }
-  for (const item of added) {
-    if (!last) return undefined;
-    last.edit.newText += `\n\n${indentLike(item, last.old)}`;
+  for (const [old, statement] of replacements) {
+    const placement = replace(old, statement);
+    if (placement?.kind !== "placed") return placement;
+    splices.push(placement.splices);
   }
-  const changed = edits.filter(({ oldText, newText }) => oldText !== newText);
-  return imports.length > 0 ? withImports(changed, imports, fileLines) : changed;
+  if (!last) return undefined;
+  const after = helpers.flatMap((helper) => ["", ...linesOf(helper, last)]);
+  splices.push([inserting(last.start + last.lines.length, after)]);
+  return { kind: "placed", splices: splices.flat() };
 }
 
-/** Models like to end on a demonstration. It starts where the code stops defining and only uses. */
-function withoutExamples(items: Placed[], hasNamesake: (item: Placed) => boolean): Placed[] {
-  const lastAt = items.findLastIndex(hasNamesake);
-  const names = items.filter(hasNamesake).map(({ name = "" }) => name.replace(/.*\./, ""));
-  const usesOne = new RegExp(`\\b(${names.map(escapeRegex).join("|")})\\(`);
-  const isStatement = (item: Placed) => !item.name || item.end - item.start === 1;
-  const after = items.slice(lastAt + 1);
-  if (!after.some((item) => isStatement(item) && usesOne.test(textOf(item)))) return items;
-  return items.slice(0, lastAt + 1 + after.findIndex(isStatement));
+function replace(old: Statement, given: Statement): Placement {
+  if (isStub(given) || isPartOfExports(given, old)) return { kind: "placed", splices: [] };
+  if (isContainer(old) && isContainer(given)) return replaceClass(old, given);
+  if (isExcerpt(given, old)) return unclear(`That is not all of ${given.name}. ${NEXT_STEP}`);
+  return { kind: "placed", splices: [replaceDefinition(old, given)] };
 }
 
-/** Replaces a definition, with any new helpers before it. Its decorators stay unless given anew. */
-function replace(old: Placed, item: Placed, helpers: Placed[]): Edit {
-  const keepsDecorators = headOf(item.lines, item.start) === item.start;
-  const decorators = keepsDecorators
-    ? old.lines.slice(old.start, headOf(old.lines, old.start))
-    : [];
-  // A model that repeats a function often leaves out the word that exports it.
-  const exported = /^(export (default )?|pub )/.exec(firstLine(old))?.[0] ?? "";
-  const text = indentLike(item, old);
-  const lacksExport = keepsDecorators && !firstLine(item).startsWith(exported);
-  const body = lacksExport ? text.replace(/^[ \t]*/, `$&${exported}`) : text;
-  const before = helpers.map((helper) => `${indentLike(helper, old)}\n`);
-  return { oldText: textOf(old), newText: [...before, ...decorators, body].join("\n") };
+/** A model often shows only the members that it changed, so the others stay. */
+function replaceClass(old: Statement, given: Statement): Placement {
+  const statements = membersOf(old);
+  const members = membersOf(given);
+  const placement = place(members, { statements, named: byName(statements) });
+  if (placement?.kind === "unclear") return placement;
+  if (placement)
+    return { ...placement, splices: [...replaceHead(old, given), ...placement.splices] };
+  // A field has changed. That has a place only in a class that is given whole.
+  const named = byName(members);
+  const isGiven = (member: Statement) =>
+    !member.name || named.get(member.name)?.some((other) => !isExcerpt(other, member));
+  const countCode = (some: Statement[]) => some.filter((m) => !m.name && !saysNothing(m)).length;
+  const isWhole = statements.every(isGiven) && countCode(members) >= countCode(statements);
+  return isWhole ? { kind: "placed", splices: [replaceDefinition(old, given)] } : undefined;
 }
 
-/** New imports go before the file's first import, or else before its first statement. */
-function withImports(edits: Edit[], imports: string[], fileLines: string[]): Edit[] | undefined {
-  const isPreamble = (item: Placed) =>
-    isComment(firstLine(item)) || /^(["']|package\b|from __future__)/.test(firstLine(item));
-  const first = place(fileLines).find((item) => !isPreamble(item));
-  if (!first) return undefined;
-  const oldText = textOf(first);
-  const edit = edits.find((edit) => edit.oldText === oldText) ?? { oldText, newText: oldText };
-  const newText = [...imports, ...(isImport(first) ? [] : [""]), edit.newText].join("\n");
-  return [{ oldText, newText }, ...edits.filter((other) => other !== edit)];
+/** A head that only leaves something out, such as the base class, is shorthand for the old one. */
+function replaceHead(old: Statement, given: Statement): Splice[] {
+  const headOf = (whole: Statement) => ({ ...whole, lines: whole.lines.slice(0, whole.bodyAt) });
+  const isShorthand = !hasNewWords(headOf(given), headOf(old));
+  return isShorthand ? [] : [replaceDefinition(headOf(old), headOf(given))];
 }
 
-/** The definitions of a name: those at the top of the file, else those one level further in. */
-function findNamed(lines: string[], name: string): Placed[] {
-  const top = place(lines).filter((item) => !isImport(item));
-  const named = top.filter((item) => item.name === name);
-  if (named.length > 0) return named;
-  // A local variable of some function is not the namesake of a variable at the top.
-  const isLocal = (item: Placed) => /^(const|let|var)\b/.test(firstLine(item));
-  return top.flatMap(membersIn).filter((item) => item.name === name && !isLocal(item));
+/** Overloads and methods of different classes are told apart by their signatures. */
+function chooseAmong(olds: Statement[], given: Statement): Statement | undefined {
+  if (olds.length === 1) return olds[0];
+  if (olds.length > MOST_EDITS) return undefined;
+  const alike = olds.filter(({ head }) => head === given.head);
+  return alike.length === 1 ? alike[0] : alike.find((old) => spellingOf(old) === spellingOf(given));
 }
 
-/** A class that lacks some of its old methods shows only those that changed. */
-function isPartOfClass(item: Placed, old: Placed): boolean {
-  const names = membersIn(item).map(({ name }) => name);
-  const lacksMember = membersIn(old).some(({ name }) => name && !names.includes(name));
-  return CONTAINER.test(firstLine(old)) && lacksMember;
+/** A model that shows one function exports only that one. */
+function isPartOfExports(given: Statement, old: Statement): boolean {
+  return given.name === "module.exports" && given.lines.length <= 3 && !hasNewWords(given, old);
 }
 
-/** Whether a definition seems to stop before its end, as an excerpt does. */
-function isPartial(item: Placed, old: Placed): boolean {
-  const lines = codeLines(textOf(item));
-  const oldLines = codeLines(textOf(old));
-  if (lines.length >= oldLines.length) return false;
-  const has = (pattern: RegExp, some: string[]) => some.some((line) => pattern.test(line));
-  const count = (mark: string) => lines.join("").split(mark).length;
-  const isUnclosed = count("{") > count("}");
-  const givesResult = /\b(return|yield)\b|=>/;
-  const losesResult = has(givesResult, oldLines) && !has(givesResult, lines);
-  const isStartOfOld = lines.every((line, at) => line === oldLines[at]);
-  return isUnclosed || losesResult || isStartOfOld || oldLines.length > 2 * lines.length + 8;
+function hasNewWords(given: Statement, old: Statement): boolean {
+  const oldWords = new Set(old.lines.flatMap(wordsOf));
+  return given.lines.flatMap(wordsOf).some((word) => !oldWords.has(word));
 }
 
-function unclear(problem: string): Proposal {
-  const objection = `${problem} Send the whole function, or a search-and-replace block.`;
-  return { kind: "unclear", objection };
+function saysNothing(statement: Statement): boolean {
+  return isPreamble(statement) || ["bare", "gap"].includes(suspect(statement.head) ?? "");
 }
 
-function place(lines: string[]): Placed[] {
-  return outline(lines).map((item) => ({ ...item, lines }));
+function spellingOf(statement: Statement): string {
+  const spelling = spellings.get(statement) ?? codeLines(statement.lines.join("\n")).join("\n");
+  spellings.set(statement, spelling);
+  return spelling;
 }
 
-function membersIn(item: Placed): Placed[] {
-  return membersOf(item.lines, item).map((member) => ({ ...member, lines: item.lines }));
-}
-
-function textOf({ lines, start, end }: Placed): string {
-  return lines.slice(start, end).join("\n");
-}
-
-function firstLine({ lines, start }: Placed): string {
-  return lines[headOf(lines, start)]?.trim() ?? "";
-}
-
-function isImport(item: Placed): boolean {
-  return IMPORT.test(firstLine(item));
-}
-
-function isIn(file: string, item: Placed): boolean {
-  return codeLines(file)
-    .join("\n")
-    .includes(codeLines(textOf(item)).join("\n"));
-}
-
-/** A statement's text, moved to the indentation of `old`. */
-function indentLike(item: Placed, old: Placed): string {
-  const from = indentOf(item.lines[item.start] ?? "");
-  const to = indentOf(old.lines[old.start] ?? "");
-  const shift = (line: string) =>
-    line.trim() && line.startsWith(from) ? to + line.slice(from.length) : line;
-  return item.lines.slice(item.start, item.end).map(shift).join("\n");
+function linesOf(helper: Statement, neighbour: Statement): string[] {
+  const comments = helper.comments.filter((line) => !suspect(line));
+  return indentLike([...comments, ...helper.lines], neighbour);
 }
