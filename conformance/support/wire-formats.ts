@@ -4,10 +4,12 @@ export interface Said {
   text?: string;
   /** `args` as a string is sent as it is. `namespace` is for Codex's MCP tools. */
   calls?: { name: string; args: object | string; namespace?: string }[];
+  /** Chat Completions only: deltas that come first, such as `{ reasoning: "Hm." }`. */
+  thoughts?: object[];
   /** The API's own word for why the reply ended. */
   finish?: string;
-  /** `null` sends no counts. */
-  usage?: { input: number; output: number } | null;
+  /** `null` sends no counts. Only Messages sends those of the cache, on top of `input`. */
+  usage?: { input: number; output: number; cacheRead?: number; cacheWrite?: number } | null;
   model?: string | undefined;
 }
 
@@ -71,7 +73,12 @@ export function toEvents(path: string, said: Said): string[] {
           role: "assistant",
           model,
           content: [],
-          usage: { input_tokens: usage?.input, output_tokens: 1 },
+          usage: {
+            input_tokens: usage?.input,
+            cache_read_input_tokens: usage?.cacheRead,
+            cache_creation_input_tokens: usage?.cacheWrite,
+            output_tokens: 1,
+          },
         },
       },
       ...blocks.flatMap(([content_block, delta], index) => [
@@ -94,6 +101,7 @@ export function toEvents(path: string, said: Said): string[] {
     function: { name, arguments: json },
   }));
   const chunks = [
+    ...(said.thoughts ?? []).map((delta) => ({ choices: [{ index: 0, delta }] })),
     {
       choices: [
         {
