@@ -54,6 +54,8 @@ export class BackendModel implements WorkerModel {
   #longestReply: number;
   /** Set once the server has shown that its requests share one window. They then wait on this. */
   #turnInLine: Promise<unknown> | undefined;
+  /** The requests that were sent side by side, and have not ended yet. */
+  readonly #running = new Set<Promise<Reply>>();
 
   constructor(setting: Setting) {
     const { backend, capacity, config } = setting;
@@ -89,13 +91,19 @@ export class BackendModel implements WorkerModel {
   /** llama.cpp's slots may share one window. Shrinking is no cure for that, but taking turns is. */
   async #sendInTurn(prompt: Prompt, size: number): Promise<Reply> {
     if (!this.#turnInLine) {
+      const request = this.#send(prompt, size);
+      this.#running.add(request);
       try {
-        return await this.#send(prompt, size);
+        return await request;
       } catch (error) {
         if (!hasCode(error, "window_full")) throw error;
+      } finally {
+        this.#running.delete(request);
       }
     }
-    const reply = (this.#turnInLine ?? Promise.resolve()).then(() => this.#send(prompt, size));
+    // The first in line waits too. If it failed beside another, it would be taken for too long.
+    this.#turnInLine ??= Promise.allSettled(this.#running);
+    const reply = this.#turnInLine.then(() => this.#send(prompt, size));
     // The caller hears of a failure. The next in line needs only to know that it has ended.
     this.#turnInLine = reply.catch(() => {});
     return reply;
