@@ -8,7 +8,7 @@ import { makeFolder } from "./support/folders.ts";
 import { need } from "./support/programs.ts";
 import { call, HANG } from "./support/scripted-server.ts";
 import { CLI } from "./support/user.ts";
-import { EVERY, kill, makeLatch, setUp, shell, testOn, until, WRITERS } from "./support/workers.ts";
+import { EVERY, kill, makeLatch, setUp, shell, taskIn, testOn, until, WRITERS } from "./support/workers.ts";
 
 const echo = ({ last }) => (last.startsWith("hang") ? HANG : `answer to ${last}`);
 const start = async (user, task, ...flags) =>
@@ -281,6 +281,7 @@ testOn(
       "find it",
       "Found half.",
       "The job ended before this finished.",
+      "(I was stopped before I answered.)",
       "go on",
     ]);
     await user.expectNoProcess();
@@ -310,8 +311,10 @@ testOn(
 
 test("pruning removes old jobs, but no live job and no unapplied patch", async (context) => {
   const write = (seen) =>
-    seen.last.endsWith(".txt") ? shell("codex", `echo > ${seen.last}`) : echo(seen);
-  const user = await setUp(context, "codex", write, { config: { concurrency: 2 } });
+    !seen.turn && taskIn(seen).endsWith(".txt")
+      ? shell("editor", `echo > ${taskIn(seen)}`)
+      : echo(seen);
+  const user = await setUp(context, "editor", write, { config: { concurrency: 2 } });
   const ids = {
     live: await start(user, "hang"),
     answered: (await user.delegate("a")).jobId,

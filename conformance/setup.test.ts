@@ -110,8 +110,8 @@ describe("the report", () => {
   test.for([
     ["guesses", "It is 42.", 'did not read the trial file, and said "It is 42."'],
     [
-      "leaves its call as text",
-      '<tool_call>{"name":"read","arguments":{}}</tool_call>',
+      "writes calls that cannot be read",
+      '<tool_call>{"name":"read","arguments":{</tool_call>',
       "tool call as text",
     ],
   ])("is not ready when the model %s", async ([, reply, summary]) => {

@@ -313,13 +313,14 @@ test("a timeout keeps the patch, and a resumed job goes on from it under the sam
     changedFiles: ["lib/sum.js"],
     applied: false,
   });
-  script[1] = "Half way.";
+  // The history of a job that was stopped is closed with a reply, which counts as a turn.
+  script[2] = "Half way.";
   const unseen = [expect.stringContaining("did not see the patch")];
   expect(await user.delegate("how far?", "--resume", late.jobId)).toMatchObject({
     write: false,
     notes: unseen,
   });
-  script.splice(1, 1, edit("editor", "sum.js", WRONG, RIGHT), "Done.");
+  script.splice(2, 1, edit("editor", "sum.js", WRONG, RIGHT), "Done.");
   const resumed = await user.delegate("add them", "--write", "--resume", late.jobId);
   expect(resumed).toMatchObject({ verify: "sh check.sh", verified: true, applied: true });
   expect(user.read("lib/sum.js")).toBe(`${RIGHT}\n`);
