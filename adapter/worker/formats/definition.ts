@@ -55,7 +55,8 @@ export function isExcerpt(given: Statement, old: Statement): boolean {
   const isRetouched = (line: string, at: number) =>
     line === oldLines[at] || findVanished([line], [oldLines[at] ?? ""]).length === 0;
   const losesEnd = findVanished(oldLines.slice(-1), lines.slice(-1)).length > 0;
-  const isStartOfOld = lines.every(isRetouched) && (added.length === 0 || losesEnd);
+  const isStartOfOld =
+    lines.every(isRetouched) && (added.length === 0 || losesEnd || skippedCount > 1);
   // A shorter way to do the same has new words in it. An excerpt has hardly any.
   const oldWords = new Set(oldLines.flatMap(wordsOf));
   const hasNewWords = added.flatMap(wordsOf).some((word) => !oldWords.has(word));

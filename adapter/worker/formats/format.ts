@@ -25,6 +25,7 @@ export interface Project {
 
 /** Each block and each edit takes a pass over the files, so a reply may have only so many. */
 export const MOST_EDITS = 100;
+export const TOO_MANY_EDITS = unclear("That is too many changes. Send fewer at once.");
 
 /** The proposal of these changes. */
 export function propose(...changes: FileChange[]): Proposal {

@@ -1,7 +1,14 @@
 import type { Edit } from "../editing/change.ts";
 import type { FileChange } from "../tools/editor.ts";
 import { codeLines, holdsLines, withoutRemarks } from "./code.ts";
-import { MOST_EDITS, type Project, type Proposal, propose, unclear } from "./format.ts";
+import {
+  MOST_EDITS,
+  type Project,
+  type Proposal,
+  propose,
+  TOO_MANY_EDITS,
+  unclear,
+} from "./format.ts";
 
 /** One replacement of a change. That of a whole file has the file as its `oldText`. */
 interface Version extends Edit {
@@ -16,7 +23,7 @@ interface Version extends Edit {
  */
 export function settleRivals(changes: FileChange[], project: Project): Proposal {
   const versions = changes.flatMap((change) => versionsOf(change, project));
-  if (versions.length > MOST_EDITS) return unclear("That is too many changes. Send fewer at once.");
+  if (versions.length > MOST_EDITS) return TOO_MANY_EDITS;
   const kept = new Set(versions);
   for (const version of versions) {
     const rivals = [...kept].filter((other) => areRivals(version, other));

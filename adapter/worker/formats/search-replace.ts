@@ -8,6 +8,7 @@ import {
   type Project,
   type Proposal,
   propose,
+  TOO_MANY_EDITS,
   targetOf,
   unclear,
 } from "./format.ts";
@@ -39,7 +40,7 @@ export const searchReplace: Format = (block, project) => {
 
 /** Finds the files that some replacements are for, and leaves out those already made. */
 export function proposeEdits(block: Block, project: Project, given: LabelledEdit[]): Proposal {
-  if (given.length > MOST_EDITS) return unclear("That is too many changes. Send fewer at once.");
+  if (given.length > MOST_EDITS) return TOO_MANY_EDITS;
   const byPath = new Map<string, Edit[]>();
   for (const { path: label, ...edit } of given) {
     if (edit.oldText === edit.newText) continue;
@@ -92,7 +93,7 @@ function isMade({ oldText, newText }: Edit, file: string): boolean {
   return holds(file, newText) && (onlyAdds || !holds(file, oldText));
 }
 
-/** A file's last line may have no line break, and a whole line wins over the end of a longer one. */
+/** A last line may have no line break, and a whole line wins over the end of a longer one. */
 function fitToFile({ oldText, newText }: Edit, file: string): Edit {
   if (oldText.length > 1 && file.endsWith(oldText.slice(0, -1))) {
     return { oldText: oldText.slice(0, -1), newText: newText.replace(/\n$/, "") };
