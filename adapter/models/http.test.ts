@@ -21,27 +21,20 @@ async function ask({ baseUrl }, waits = {}) {
     idleMs: 0,
     ...waits,
   };
-  await chat(connection, { model: "small", messages: [], extra: {} }, reply);
+  await chat(connection, { model: "small", messages: [] }, reply);
   return reply;
 }
 
-test.for([true, false])(
-  "silence before and after the first byte have deadlines of their own (advisor: %s)",
-  async (toAdvisor) => {
-    const [mute, stalled] = [
-      await serve([HANG]),
-      await serve([(response) => response.writeHead(200).write(": hello\n\n")]),
-    ];
-    await Promise.all([
-      expect(ask(mute, { firstByteMs: 200, toAdvisor })).rejects.toThrow(
-        `${mute.origin} was silent for 0.2 s.`,
-      ),
-      expect(ask(stalled, { idleMs: 300, toAdvisor })).rejects.toThrow(
-        `${stalled.origin} was silent for 0.3 s.`,
-      ),
-    ]);
-  },
-);
+test("silence before and after the first byte have deadlines of their own", async () => {
+  const mute = await serve([HANG]);
+  const stalled = await serve([(response) => response.writeHead(200).write(": hello\n\n")]);
+  await Promise.all([
+    expect(ask(mute, { firstByteMs: 200 })).rejects.toThrow(`${mute.origin} was silent for 0.2 s.`),
+    expect(ask(stalled, { idleMs: 300 })).rejects.toThrow(
+      `${stalled.origin} was silent for 0.3 s.`,
+    ),
+  ]);
+});
 
 test("a reply is the same however its bytes are split, with either line ending", async () => {
   let pieces = [];
@@ -101,8 +94,15 @@ test("with no deadline, a silence outlasts the idle limit of a new or a reused c
   expect([(await ask(server)).text, (await ask(server)).text]).toEqual(["late", "late"]);
 });
 
-test("any address but loopback goes through the proxy", async ({ onTestFinished }) => {
-  const target = await serve(["through the proxy"]);
+test("any address but loopback goes through the proxy, with the same deadlines", async ({
+  onTestFinished,
+}) => {
+  const replies = [
+    "through the proxy",
+    HANG,
+    (response) => response.writeHead(200).write(": hello\n\n"),
+  ];
+  const target = await serve(() => replies.shift());
   const asked = [];
   const proxy = createServer().on("connect", ({ url }, socket) => {
     asked.push(url);
@@ -118,4 +118,9 @@ test("any address but loopback goes through the proxy", async ({ onTestFinished 
   useInstallation({ env: { HTTP_PROXY: `http://127.0.0.1:${proxy.address().port}` } });
   expect((await ask({ baseUrl: "http://models.example.test/v1" })).text).toBe("through the proxy");
   expect(asked).toEqual(["models.example.test:80"]);
+  for (const waits of [{ firstByteMs: 500 }, { idleMs: 500 }]) {
+    await expect(ask({ baseUrl: "http://models.example.test/v1" }, waits)).rejects.toThrow(
+      "was silent for 0.5 s.",
+    );
+  }
 });

@@ -12,8 +12,6 @@ export interface HttpOptions {
   firstByteMs: number;
   /** The longest silence after that, or 0 for no limit. */
   idleMs: number;
-  /** Uses undici even for plain HTTP to this machine. */
-  toAdvisor?: boolean;
 }
 
 interface HttpReply {
@@ -53,7 +51,7 @@ export async function send(url: string, options: HttpOptions): Promise<HttpReply
   // A server on this machine needs neither TLS nor a proxy. Loading undici for it would cost three
   // empty Node starts, of the five that docs/benchmarks.md allows a whole delegation.
   const isPlainLoopback = protocol === "http:" && isLoopback(url);
-  const open = isPlainLoopback && !options.toAdvisor ? openWithNode : openWithUndici;
+  const open = isPlainLoopback ? openWithNode : openWithUndici;
   try {
     const reply = await open(url, outgoing, options);
     const pieces = decode(reply.body, origin, explain);

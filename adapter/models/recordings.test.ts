@@ -184,7 +184,6 @@ test.for([
   const reply = emptyReply();
   const connection = { baseUrl, signal: context.signal, firstByteMs: 0, idleMs: 0 };
   expect(
-    (await chat(connection, { model, messages: [], extra: {} }, reply).catch((error) => error)) ??
-      reply,
+    (await chat(connection, { model, messages: [] }, reply).catch((error) => error)) ?? reply,
   ).toMatchObject(expected);
 });

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fitMessages, sizeOfAll } from "./fit.ts";
+import { fitView } from "./fit.ts";
+import { sizeOfAll } from "./size.ts";
 
 const text = fc
   .tuple(fc.constantFrom("word ", "0f3a", "漢字", "😀"), fc.nat(300))
@@ -35,14 +36,14 @@ test("any conversation is made to fit, keeps its task, marks each gap and stays 
     const untouched = structuredClone(messages);
     // The markers and the frames of the last turn are all that must fit beside the task.
     const budget = sizeOfAll([system, own]) + 500 + spare;
-    const fitted = fitMessages(messages, history.length + 1, budget);
+    const { messages: fitted, taskAt } = fitView({ messages, taskAt: history.length + 1 }, budget);
 
     expect(messages).toEqual(untouched);
     expect(sizeOfAll(fitted)).toBeLessThanOrEqual(budget);
     expect(fitted === messages).toBe(sizeOfAll(messages) <= budget);
     expect(JSON.stringify(fitted).includes("to fit the window")).toBe(fitted !== messages);
     expect(fitted.slice(0, 2)).toMatchObject([system, { role: "user" }]);
-    expect(fitted.some(({ content }) => content.endsWith(own.content))).toBe(true);
+    expect(fitted[taskAt].content.endsWith(own.content)).toBe(true);
     expect(fitted.at(-1).tool_call_id).toBe(messages.at(-1).tool_call_id);
     const calls = fitted.flatMap(({ tool_calls = [] }) => tool_calls);
     expect(fitted.flatMap(({ tool_call_id }) => tool_call_id ?? [])).toEqual(
@@ -52,4 +53,26 @@ test("any conversation is made to fit, keeps its task, marks each gap and stays 
     expect(fitted.every(({ content }) => content.isWellFormed())).toBe(true);
   });
   fc.assert(property, { seed: 1, numRuns: 400 });
+});
+
+test("a cut is deep and is kept, so the server reads little more than what is new", () => {
+  const opening = [
+    { role: "system", content: "Be brief." },
+    { role: "user", content: "Task" },
+  ];
+  let view = { messages: opening, taskAt: 1 };
+  let cached = [];
+  const tokens = { fresh: 0, read: 0 };
+  for (let turn = 0; turn < 30; turn++) {
+    const added = toMessages(turn, [{ said: "", written: "", outputs: ["word ".repeat(1500)] }]);
+    view = fitView({ ...view, messages: [...view.messages, ...added] }, 12_000);
+    const changedAt = view.messages.findIndex(
+      (message, at) => JSON.stringify(message) !== cached[at],
+    );
+    tokens.fresh += sizeOfAll(added);
+    tokens.read += sizeOfAll(view.messages.slice(changedAt));
+    cached = view.messages.map((message) => JSON.stringify(message));
+  }
+  expect(tokens.fresh).toBeGreaterThan(3 * 12_000);
+  expect(tokens.read).toBeLessThan(1.5 * tokens.fresh);
 });

@@ -144,7 +144,7 @@ test("a failed part is retried once, then reported as not read", async () => {
 
 test.for([
   ["every part fails", () => fail("backend_error"), "backend_error", 10],
-  ["every reply is empty", () => " ", "empty_reply", 10],
+  ["every reply is empty", () => fail("empty_reply"), "empty_reply", 10],
   ["a request is refused", () => fail("halted", Refusal), "halted", 1],
   ["nothing fits", () => fail("context_overflow"), "window_too_small", 8],
 ])("the job ends soon when %s", async ([, reply, code, mostRequests]) => {
