@@ -33,7 +33,7 @@ export function repairCall(
   }
   const { name } = tool;
   const text = given.arguments.trim().replace(/^```\w*\s*(\{.*\})\s*```$/s, "$1");
-  const isJson = /^(\[\s*)?\{|^"\{/.test(text);
+  const isJson = /^(```\w*\s*)?(\[\s*)?\{|^"\{/.test(text);
   const parsed = isJson ? parseLooseJson(text) : given.arguments;
   if (parsed === undefined) {
     const problem = "The arguments are cut short or are not JSON, so nothing was run.";
@@ -52,7 +52,7 @@ export function namesOf(tools: ToolDefinition[]): string[] {
 function findTool(given: string, tools: ToolDefinition[]): ToolDefinition | undefined {
   // A server's parser can leave a namespace before the name, and a template's markup after it.
   const [, name = ""] = /^\W*(?:\w+\.)?([\w-]+)/.exec(given.toLowerCase()) ?? [];
-  const exact = tools.find((tool) => tool.name === name);
+  const exact = tools.find((tool) => tool.name.toLowerCase() === name);
   return exact ?? tools.find((tool) => namesOf([tool]).includes(name));
 }
 

@@ -1,6 +1,6 @@
-/** A string in either kind of quotes, a bare word, or a comma that nothing follows. */
+/** A string in either quotes, closed or not, a bare word, or a comma that nothing follows. */
 const TOKEN =
-  /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[A-Za-z_]\w*(?=\s*:)|\b(?:True|False|None)\b|,(?=\s*[}\]])/gs;
+  /"(?:[^"\\]|\\.)*(")?|'(?:[^'\\]|\\.)*(')?|\b[A-Za-z_]\w*(?=\s*:)|\b(?:True|False|None)\b|,(?=\s*[}\]])/gs;
 const ESCAPE_OR_BREAK = /\\u[\da-fA-F]{4}|\\.|["\n\r\t]/gs;
 const JSON_ESCAPE = /^\\(["\\/bfnrt]|u.{4})$/;
 const PYTHON_WORDS: Record<string, string> = { True: "true", False: "false", None: "null" };
@@ -23,12 +23,14 @@ export function parseJson(text: string): unknown {
   }
 }
 
-function repairToken(token: string): string {
+function repairToken(token: string, closingDouble?: string, closingSingle?: string): string {
   if (token === ",") return "";
   const [quote] = token;
   if (quote !== '"' && quote !== "'") {
     return Object.hasOwn(PYTHON_WORDS, token) ? `${PYTHON_WORDS[token]}` : `"${token}"`;
   }
+  // What stands in a string that was cut short must not be read as JSON of its own.
+  if (!closingDouble && !closingSingle) return token;
   const inside = token.slice(1, -1).replace(ESCAPE_OR_BREAK, (piece) => {
     if (JSON_ESCAPE.test(piece)) return piece;
     if (piece === "\\'") return "'";

@@ -19,9 +19,11 @@ export interface GivenCall {
 }
 
 const INTENT =
-  /^(?:(?:ok(?:ay)?|now|next|first|then|so),?\s+)*(?:let me|let['’]s|I(?:['’]ll| will| need to|['’]m going to| am going to))\s+(?:(?:now|first|just|also|quickly|go ahead and)\s+)*/i;
+  /^(?:(?:ok(?:ay)?|now|next|first|then|so|alright),?\s+)*(?:let me|let['’]s|I(?:['’]ll| will| need to|['’]m going to| am going to))\s+(?:(?:now|first|just|also|quickly|go ahead and)\s+)*/i;
 const STEP =
   /^(open|read|check|look|take a look|search|grep|find|run|try|start|begin|inspect|examine|investigate|see|use|call|list|verify|fix|edit|update|change|write|create|apply|make)\b/i;
+/** A step that waits for the reader is the polite end of an answer. */
+const OFFER = /\b(if|once|when|unless|should) you\b|\bif (needed|necessary|asked)\b/i;
 
 /** Tells a reply's calls, its words and its slips apart. A model that declines ends the work. */
 export function readReply(reply: Reply, tools: ToolDefinition[]): Reading {
@@ -49,10 +51,11 @@ export function readReply(reply: Reply, tools: ToolDefinition[]): Reading {
 
 /** Whether a reply ends by announcing a step, as a model does before a call that it then omits. */
 export function isAnnouncement(text: string): boolean {
-  const lastLine = text.slice(text.lastIndexOf("\n") + 1).slice(-400);
+  const lastLine = text.trimEnd().slice(-400).split("\n").at(-1) ?? "";
   const lastSentence = lastLine.split(/(?<=[.!?。])\s+/).at(-1) ?? "";
   // A colon after code, as in a quoted `def f():`, leads to nothing.
   const isProse = !/^\s|[=(){};`]|\w:\d/.test(lastLine.replace(/`[^`]*`/g, "code"));
   if (isProse && /[:：]\**$/.test(lastLine)) return true;
+  if (OFFER.test(lastSentence)) return false;
   return INTENT.test(lastSentence) && STEP.test(lastSentence.replace(INTENT, ""));
 }
