@@ -127,7 +127,7 @@ test("the reader's first request is at most 1,800 bytes, and a bad call is shown
   expect(Buffer.byteLength(backend.requests[0].raw)).toBeLessThanOrEqual(1800);
   expect(backend.requests.slice(1).map(({ last }) => last)).toEqual([
     '"path" is missing. Call read like this: {"path":"..."}',
-    expect.stringMatching(/^There is no tool "open"\. Use read, grep/),
+    expect.stringMatching(/^There is no tool "open"\. .*read \{"path":"..."\}, grep/),
     "1: hello",
   ]);
 });
@@ -243,17 +243,17 @@ test("what Frontier stores and reports fits the JSON Schemas that it ships", asy
   ]).toEqual([true, false]);
 });
 
-test("npm start's job uses what the user has, and says where a script stands in", async () => {
+test("npm start's jobs use what the user has, and say where a script stands in", async () => {
   const stopped = await stoppedServer();
   const start = (user) =>
     user.run("node", ["node_modules/tsx/dist/cli.mjs", "conformance/start.ts"], { cwd: ROOT });
   const bare = makeUser({ backend: stopped });
   const scripted = await start(bare);
-  expect(scripted.stdout.match(/A scripted server stands in/g)).toHaveLength(2);
+  expect(scripted.stdout.match(/A scripted server stands in/g)).toHaveLength(3);
   expect(scripted).toMatchObject({
     exitCode: 0,
     stdout: expect.stringMatching(
-      /2 of 2 citations hold.*Token split: [\d,]+ worker, [\d,]+ frontier/s,
+      /2 of 2 citations hold.*Check: passed.*Applied.*Token split: [\d,]+ worker, [\d,]+ frontier/s,
     ),
   });
   expect(bare.ledger()).toEqual([]);

@@ -8,7 +8,17 @@ import { makeFolder } from "./support/folders.ts";
 import { need } from "./support/programs.ts";
 import { call, HANG } from "./support/scripted-server.ts";
 import { CLI } from "./support/user.ts";
-import { EVERY, kill, makeLatch, setUp, shell, taskIn, testOn, until, WRITERS } from "./support/workers.ts";
+import {
+  EVERY,
+  kill,
+  makeLatch,
+  setUp,
+  shell,
+  taskIn,
+  testOn,
+  until,
+  WRITERS,
+} from "./support/workers.ts";
 
 const echo = ({ last }) => (last.startsWith("hang") ? HANG : `answer to ${last}`);
 const start = async (user, task, ...flags) =>

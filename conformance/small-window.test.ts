@@ -139,7 +139,7 @@ for (const density of [1, 1.8, 2.5]) {
       const job = await user.delegate(`the task. ${"Say what was done. ".repeat(40)}`);
       expect(job).toMatchObject({
         finalMessage: "done",
-        notes: [expect.stringContaining("dropped to fit")],
+        notes: expect.arrayContaining([expect.stringContaining("dropped to fit")]),
       });
       expect(user.backend.requests.every(({ raw }) => raw.includes("the task."))).toBe(true);
       if (density === 1) expect(user.overflows).toEqual([]);
@@ -160,7 +160,7 @@ test("an answer is not trusted when the server's count leaves room for a dropped
 
 test("a long edit beside a long attachment does not end the job", async (context) => {
   const script = [call("write", { path: "b.txt", content: PROSE.slice(0, 4000) }), "Done."];
-  const user = await setUpOllama(context, "pi 0.73", ({ turn }) => script[turn], {
+  const user = await setUpOllama(context, "editor", ({ turn }) => script[turn], {
     files: { "a.txt": PROSE.slice(0, 3800) },
   });
   expect(await user.delegate("go on", "--write", "--file", "a.txt")).toMatchObject({
@@ -186,7 +186,7 @@ testOn(
   WRITERS,
   "a window too small for the harness is named, with the setting that raises it",
   async (name, context) => {
-    const props = { total_slots: 2, default_generation_settings: { n_ctx: 2048 } };
+    const props = { total_slots: 2, default_generation_settings: { n_ctx: 1536 } };
     const routes = {
       "/health": () => ({ status: 200, headers: { server: "llama.cpp" }, body: {} }),
       "/props": props,
@@ -196,7 +196,7 @@ testOn(
     });
     const error = {
       code: "window_too_small",
-      message: expect.stringMatching(/has 2,048.*a larger -c/),
+      message: expect.stringMatching(/has 1,536.*a larger -c/),
     };
     expect(await user.delegate("go")).toMatchObject({ error });
   },

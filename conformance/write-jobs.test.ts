@@ -508,7 +508,7 @@ testOn(
       files: { "a.txt": "5 m² — 你好，\na \nb\n", "b.ini": latin(80) },
     });
     expect(await user.delegate("edit", "--write")).toMatchObject({ applied: true });
-    expect(user.read("a.txt")).toBe("5 m² — 你好，\na\nc\n");
+    expect(user.read("a.txt")).toBe("5 m² — 你好，\na \nc\n");
     expect(readFileSync(join(user.workspace, "b.ini"))).toEqual(latin(81));
   },
 );

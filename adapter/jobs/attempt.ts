@@ -18,7 +18,7 @@ import { Editor } from "../worker/tools/editor.ts";
 import { reachOf, type Workplace } from "../worker/tools/workplace.ts";
 import { protectionOf } from "../workspace/review.ts";
 import { adviceFor } from "./advice.ts";
-import { withLoop } from "./harness.ts";
+import { isBuiltIn, withLoop } from "./harness.ts";
 import { hasReplied, SHARE_WITH_TOOLS, startWithinRoom, takeIn } from "./intake.ts";
 import type { Contract } from "./plan.ts";
 import { earlierHistory, type RunningJob, timedOut } from "./running-job.ts";
@@ -121,7 +121,8 @@ async function writeBrief(
   const failureTokens = Math.min(FAILURE_TOKENS, SHARE_FOR_FAILURE * roomTokens);
   const failure = attempt.failure && describeFailure(attempt.failure, place, failureTokens);
   const advice = attempt.advice && `Advice:\n${attempt.advice}`;
-  const ending = [failure, advice, closingLine(attempt.format, failure !== undefined)];
+  const closing = closingLine(isBuiltIn(job) ? attempt.format : undefined, failure !== undefined);
+  const ending = [failure, advice, closing];
   const attachments = attachmentsInCopy(job, place);
   const attached = attachments.map(({ name }) => name);
   const changes = job.recorder.record.changes ?? [];

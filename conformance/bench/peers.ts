@@ -229,7 +229,9 @@ const writer = makeBenchUser(fixer);
 await run("git", ["init", "-q"], writer);
 const timeWriteJob = () => {
   writeFiles(writer.cwd, { "sum.js": "exports.sum = (a, b) => a - b;\n" });
-  return time(() => frontier(writer, "delegate", "Fix.", "--write", "--verify", "grep -q + sum.js"));
+  return time(() =>
+    frontier(writer, "delegate", "Fix.", "--write", "--verify", "grep -q + sum.js"),
+  );
 };
 const commands = await interleave(
   {

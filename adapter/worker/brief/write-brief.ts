@@ -32,8 +32,15 @@ export function describeFailure(
   return `\`${command}\` ${how}:\n${relevantOutput(shortened, budgetTokens)}`.trim();
 }
 
-/** A small model acts on the last line that it is given. */
-export function closingLine(format: "tools" | "text", isFailing: boolean): string {
+/**
+ * A small model acts on the last line that it is given. Left to itself it explains at length, and
+ * it writes a whole function better than a call. `how` is unset for pi and Codex, whose own prompts
+ * say how to act.
+ */
+export function closingLine(how: "tools" | "text" | undefined, isFailing: boolean): string {
   const order = isFailing ? "Fix the cause." : "Make the change.";
-  return format === "tools" ? order : `${order} Reply with the path, then the new code.`;
+  const wanted = isFailing ? "the corrected function" : "the path, and the new code";
+  const inWords = `${order} Reply with only ${wanted} in a code fence`;
+  if (how === "text") return `${inWords}.`;
+  return how && isFailing ? `${inWords}, or use the tools.` : order;
 }

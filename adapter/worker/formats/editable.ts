@@ -53,11 +53,15 @@ export function openEditable(place: Workplace, editor: Editor, known: Known): Ed
     },
     change: (change) => {
       try {
-        changedByWords.add(editor.change({ ...change, path: complete(change.path) }));
+        changedByWords.add(editor.change(change));
       } catch (error) {
         const { code, message } = toProblem(error);
         throw code === "system_error" ? new FrontierError("bad_edit", message) : error;
       }
+    },
+    nameOf: (path) => {
+      const real = realPathOf(path);
+      return real ? relative(place.cwd, real) : path;
     },
     isClosed: (path) => {
       const real = realPathOf(path);

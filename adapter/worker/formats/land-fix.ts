@@ -18,6 +18,8 @@ export type FixResult = { kind: "landed" } | { kind: "none" } | Unclear;
 export interface Editable extends Project {
   /** Makes one change whole, or throws what the model is to see. */
   change: (change: FileChange) => void;
+  /** The one spelling of a path that a model may write in several ways. */
+  nameOf: (path: string) => string;
   /** Whether words may not change a file: it is protected, or the model's tools have changed it. */
   isClosed: (path: string) => boolean;
 }
@@ -44,7 +46,9 @@ export function landFix(reply: string, editable: Editable): FixResult {
     else if (block.path && !isLooseQuotation(block, project)) return unclear(WHAT_TO_SEND);
     else hasLooseCode ||= !NOT_SOURCE.test(block.language);
   }
-  const open = changes.filter(({ path }) => !editable.isClosed(path));
+  const open = changes
+    .filter(({ path }) => !editable.isClosed(path))
+    .map((change) => ({ ...change, path: editable.nameOf(change.path) }));
   if (open.length === 0) {
     return hasLooseCode && !project.hasActed() ? unclear(WHAT_TO_SEND) : { kind: "none" };
   }
