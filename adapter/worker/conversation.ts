@@ -64,6 +64,8 @@ export class Conversation implements Turns {
     const call = this.#openCalls.find(({ id }) => id === callId);
     if (call) call.output = output;
     await this.#passOnOutputs();
+    // A worker that was stopped must not run the rest of its turn.
+    this.#assignment.signal.throwIfAborted();
   }
 
   async #ask(tools: ToolDefinition[]) {

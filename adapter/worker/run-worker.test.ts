@@ -227,15 +227,17 @@ test("the advisor is a tool only where there is one, and is consulted on a repea
   expect((await work([consult, "Ok."])).told[0]).toContain('There is no tool "consult_advisor".');
 });
 
-test("an abort ends the work with its own reason, and the model is not asked again", async () => {
+test("an abort ends the work with its own reason, and nothing more is run or asked", async () => {
   const controller = new AbortController();
   const reason = new FrontierError("timed_out", "Too late.");
+  let opened = 0;
   const read = async () => {
+    opened++;
     controller.abort(reason);
     return "Text";
   };
-  const { error, prompts } = await work([reads("a")], { read, signal: controller.signal });
-  expect([error, prompts.length]).toEqual([reason, 1]);
+  const { error, prompts } = await work([reads("a", "b")], { read, signal: controller.signal });
+  expect([error, prompts.length, opened]).toEqual([reason, 1, 1]);
 });
 
 test("a refusal ends the work, and a fault of ours is thrown", async () => {

@@ -27,9 +27,10 @@ interface Sources {
 }
 
 const MOST_FILES = 6;
+const MOST_TRIED = 30;
 const LARGEST_BYTES = 2 ** 20;
-/** Of a file that is too long, this many lines on each side of the one that the failure names. */
-const NEARBY_LINES = 20;
+/** How many lines an excerpt has on each side of the one that the failure names. */
+const NEARBY_LINES = [20, 10, 5];
 const MAP_TOKENS = 150;
 const SHARE_FOR_INSTRUCTIONS = 0.3;
 const SHARE_FOR_ONE_FILE = 0.6;
@@ -38,50 +39,71 @@ const IMPORT_LINE = /\b(import|require|include|use|from)\b/;
 
 /** Gathers the context within `budgetTokens`: `AGENTS.md`, then the named files, then the map. */
 export async function gatherContext(place: Workplace, sources: Sources): Promise<ProjectContext> {
-  const { clues, listed, attached } = sources;
-  let left = sources.budgetTokens;
+  const { listed, attached } = sources;
   const sections: string[] = [];
-  const addIfFits = (section: string, share: number) => {
-    const tokens = estimateTokens(section);
-    if (tokens > share * left) return false;
-    sections.push(section);
-    left -= tokens;
-    return true;
-  };
+  const shown: string[] = [];
+  const tokensLeft = () => sources.budgetTokens - estimateTokens(sections.join("\n\n"));
 
   const instructions = listed.filter((path) => /^(\.\.\/)*AGENTS\.md$/.test(path));
   for (const name of instructions.filter((name) => !attached.includes(name))) {
-    const whole = renderFile(name, (await readFile(name, place)) ?? []);
-    const length = fittingLength(whole, SHARE_FOR_INSTRUCTIONS * left);
-    const rest = length < whole.length ? `\n[Cut. The rest is in ${name}.]\n\`\`\`` : "";
-    if (length > 0) addIfFits(`Follow ${whole.slice(0, length)}${rest}`, 1);
+    const lines = await readFile(name, place);
+    const section = lines && renderInstructions(name, lines, SHARE_FOR_INSTRUCTIONS * tokensLeft());
+    if (section) sections.push(section);
   }
 
-  const shown: string[] = [];
-  const named = findNamedFiles(clues, listed);
-  if (!sources.canRead && attached.length === 0 && listed.length <= MOST_FILES) {
-    for (const path of listed) named.set(path, named.get(path));
-  }
-  const direct = new Set([...attached, ...named.keys()]);
-  // A failing test often names only itself, and the code under test is what it imports.
-  for (const [name, line] of named) {
-    const lines = shown.length < MOST_FILES ? await readFile(name, place) : undefined;
-    if (!lines) continue;
-    const imported = direct.has(name) && attached.length === 0 ? findImported(lines, listed) : [];
-    for (const path of imported) named.set(path, named.get(path));
+  for await (const { name, lines, line } of findRelevant(place, sources)) {
     if (attached.includes(name) || instructions.includes(name)) continue;
-    const from = Math.max(1, (line ?? 1) - NEARBY_LINES);
-    const excerpt = () => renderFile(name, lines.slice(from - 1, from + 2 * NEARBY_LINES), from);
-    const isAdded =
-      addIfFits(renderFile(name, lines), SHARE_FOR_ONE_FILE) ||
-      (line !== undefined && addIfFits(excerpt(), SHARE_FOR_ONE_FILE));
-    if (isAdded) shown.push(name);
+    const section = renderToFit(name, lines, line, SHARE_FOR_ONE_FILE * tokensLeft());
+    if (!section) continue;
+    sections.push(section);
+    shown.push(name);
+    if (shown.length === MOST_FILES) break;
   }
 
   const seen = new Set([...attached, ...shown, ...instructions]);
   const others = listed.filter((path) => !seen.has(path));
-  if (others.length > 0) addIfFits(`Other files: ${drawMap(others)}`, 1);
+  const map = `Other files: ${drawMap(others)}`;
+  if (others.length > 0 && estimateTokens(map) <= tokensLeft()) sections.push(map);
   return { sections, shown };
+}
+
+/** The files that seem to matter, the likeliest first, each with the line that a clue names. */
+async function* findRelevant(place: Workplace, { clues, listed, attached, canRead }: Sources) {
+  const named = findNamedFiles(clues, listed);
+  const hasOnlyClues = attached.length === 0;
+  const more = new Set(hasOnlyClues && !canRead && listed.length <= MOST_FILES ? listed : []);
+  for (const [name, line] of [...named].slice(0, MOST_TRIED)) {
+    const lines = await readFile(name, place);
+    if (!lines) continue;
+    yield { name, lines, line };
+    // A failing test often names only itself, and the code under test is what it imports.
+    if (hasOnlyClues) for (const path of findImported(lines, listed)) more.add(path);
+  }
+  for (const name of [...more].filter((name) => !named.has(name)).slice(0, MOST_TRIED)) {
+    const lines = await readFile(name, place);
+    if (lines) yield { name, lines, line: undefined };
+  }
+}
+
+/** The start of a file of instructions, as far as it fits. */
+function renderInstructions(name: string, lines: string[], roomTokens: number): string | undefined {
+  const whole = `Follow ${renderFile(name, lines)}`;
+  const length = fittingLength(whole, roomTokens);
+  if (length === whole.length) return whole;
+  const start = whole.slice(0, length).split("\n").slice(2, -1);
+  if (start.length === 0) return undefined;
+  return `Follow ${renderFile(name, [...start, `[Cut. The rest is in ${name}.]`])}`;
+}
+
+/** A whole file if that fits, or else the widest excerpt around `line` that does. */
+function renderToFit(name: string, lines: string[], line: number | undefined, roomTokens: number) {
+  const excerpt = (around: number, nearby: number) => {
+    const from = Math.max(1, around - nearby);
+    return renderFile(name, lines.slice(from - 1, around + nearby), from);
+  };
+  const canExcerpt = line !== undefined && line <= lines.length;
+  const excerpts = canExcerpt ? NEARBY_LINES.map((nearby) => excerpt(line, nearby)) : [];
+  return [renderFile(name, lines), ...excerpts].find((text) => estimateTokens(text) <= roomTokens);
 }
 
 /** The project's files that a text names, each with the first line that it gives for that file. */

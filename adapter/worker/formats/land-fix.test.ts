@@ -29,6 +29,14 @@ function open(files, known = {}) {
   return { editor, contents, send: (reply) => landFix(reply, project) };
 }
 
+test("two versions for one file are rivals, however its path is written", () => {
+  const versions = ["src/a.py", "a.py"].map(
+    (path, at) => `${path}\n\`\`\`python\ndef f():\n    return ${at + 2}\n\`\`\`\n`,
+  );
+  const files = { "src/a.py": "def f():\n    return 1\n" };
+  expectSentBack(files, versions.join(""), "more than one version", {});
+});
+
 function expectLanded(files, reply, changed) {
   const { send, contents } = open(files);
   expect(send(reply)).toEqual({ kind: "landed" });
