@@ -163,7 +163,7 @@ describe("worker.format", () => {
     const [system, task] = user.bodies()[0].messages;
     expect(system.content).toContain("<<<<<<< SEARCH");
     expect(task.content).toContain(BUGGY);
-    expect(task.content).toMatch(/Reply with only the corrected function in a code fence\.$/);
+    expect(task.content).toMatch(/give the corrected function in a code fence\.$/);
   });
 
   test('"tools" offers tools on every attempt', async (context) => {

@@ -33,14 +33,16 @@ export function describeFailure(
 }
 
 /**
- * A small model acts on the last line that it is given. Left to itself it explains at length, and
- * it writes a whole function better than a call. `how` is unset for pi and Codex, whose own prompts
- * say how to act.
+ * A small model acts on the last line that it is given. Told only to fix the cause, it explains at
+ * length and edits nothing. Told to give only code, it copies the bug. `how` is unset for pi and
+ * Codex, whose own prompts say how to act.
  */
 export function closingLine(how: "tools" | "text" | undefined, isFailing: boolean): string {
-  const order = isFailing ? "Fix the cause." : "Make the change.";
-  const wanted = isFailing ? "the corrected function" : "the path, and the new code";
-  const inWords = `${order} Reply with only ${wanted} in a code fence`;
-  if (how === "text") return `${inWords}.`;
-  return how && isFailing ? `${inWords}, or use the tools.` : order;
+  const inWords =
+    "in one sentence which line is wrong and why, then give the corrected function in a code fence.";
+  if (how === "text") {
+    return isFailing ? `Say ${inWords}` : "Reply with the path, then the new code in a fence.";
+  }
+  if (!isFailing) return "Make the change.";
+  return how ? `Use the tools if you need to. Otherwise, say ${inWords}` : "Fix the cause.";
 }
