@@ -52,7 +52,7 @@ const WorkerSchema = Type.Object({
     "The time for one job, at least 1000, not counting its wait in the queue.",
   ),
   maxTurns: count(1, "Model requests in one attempt."),
-  attempts: count(1, "Tries to get a write job's verify command to pass."),
+  attempts: count(1, "A write job's tries."),
   format: Type.Union([Type.Literal("auto"), Type.Literal("tools"), Type.Literal("text")], {
     description: 'How a write job\'s model acts: "auto", "tools" or "text".',
   }),

@@ -14,6 +14,7 @@ import { openEditable } from "../worker/formats/editable.ts";
 import { type FixResult, landFix } from "../worker/formats/land-fix.ts";
 import { EDITOR_PROMPT, TEXT_EDITOR_PROMPT } from "../worker/prompts.ts";
 import { roomForTask, runWorker, type WorkerResult } from "../worker/run-worker.ts";
+import { sizeOf } from "../worker/size.ts";
 import { Editor } from "../worker/tools/editor.ts";
 import { reachOf, type Workplace } from "../worker/tools/workplace.ts";
 import { protectionOf } from "../workspace/review.ts";
@@ -40,7 +41,8 @@ export interface Attempt {
 export interface Site {
   contract: Contract;
   place: Workplace & { copy: string };
-  deadlineAt: number;
+  /** Earlier than the job's deadline, by the time that one more check needs. */
+  workerDeadlineAt: number;
 }
 
 const FAILURE_TOKENS = 1500;
@@ -48,6 +50,7 @@ const SHARE_FOR_FAILURE = 0.25;
 /** Context that nobody asked for is paid for on every turn, so it gets no more than this. */
 const CONTEXT_TOKENS = 6000;
 const SHARE_FOR_CONTEXT = 0.5;
+const SHARE_FOR_KEPT_BRIEF = 0.65;
 
 /** Has the worker edit the copy. However the worker ends, what it changed is still there. */
 export async function makeAttempt(
@@ -57,9 +60,10 @@ export async function makeAttempt(
 ): Promise<WorkerResult> {
   const late = new AbortController();
   const stop = () => late.abort(timedOut(job.plan.job.timeoutMs));
-  const timer = setTimeout(stop, site.deadlineAt - Date.now());
+  const timer = setTimeout(stop, site.workerDeadlineAt - Date.now());
   const signal = AbortSignal.any([job.signal, late.signal]);
-  const worker = { ...job, signal, deadlineAt: site.deadlineAt };
+  // From here down, the job's signal and deadline are the worker's.
+  const worker = { ...job, signal, deadlineAt: site.workerDeadlineAt };
   const timed = { ...site, place: { ...site.place, signal } };
   try {
     return await startWithinRoom(job, () => briefAndRun(worker, timed, attempt));
@@ -71,9 +75,8 @@ export async function makeAttempt(
 async function briefAndRun(job: RunningJob, site: Site, attempt: Attempt): Promise<WorkerResult> {
   const { plan, recorder, model, deadlineAt, signal } = job;
   const { place, contract } = site;
-  const { previous, resample } = attempt;
   const offersTools = attempt.format === "tools";
-  const editor = new Editor(place);
+  const editor = new Editor(place, contract.task);
   const instructions = offersTools ? EDITOR_PROMPT : TEXT_EDITOR_PROMPT;
   const listed = await listFromCwd(place);
 
@@ -83,7 +86,8 @@ async function briefAndRun(job: RunningJob, site: Site, attempt: Attempt): Promi
     async (loop) => {
       const worker = { model, loop, offersTools, advise: adviceFor(job, signal) };
       const roomTokens = roomForTask(worker);
-      const brief = await writeBrief(job, site, attempt, { roomTokens, listed });
+      const previous = leavesRoom(attempt.previous, roomTokens) ? attempt.previous : undefined;
+      const brief = await writeBrief(job, site, { ...attempt, previous }, { roomTokens, listed });
       const isProtected = protectionOf(place.workspace, contract);
       const known = { shown: brief.shown, listed, isProtected };
       const project = openEditable(place, editor, known);
@@ -99,7 +103,7 @@ async function briefAndRun(job: RunningJob, site: Site, attempt: Attempt): Promi
         history: previous?.history ?? earlierHistory(job),
         taskAt: previous?.taskAt,
         task: brief.text,
-        resample,
+        resample: attempt.resample,
         landFix: takeWords,
         limits: { maxTurns: plan.config.worker.maxTurns, deadlineAt },
         signal,
@@ -109,6 +113,12 @@ async function briefAndRun(job: RunningJob, site: Site, attempt: Attempt): Promi
       return result;
     },
   );
+}
+
+/** Whether an earlier attempt's first message, which stays in view, leaves room to go on. */
+function leavesRoom(previous: WorkerResult | undefined, roomTokens: number): boolean {
+  const brief = previous?.history[previous.taskAt];
+  return brief !== undefined && sizeOf(brief) <= SHARE_FOR_KEPT_BRIEF * roomTokens;
 }
 
 /** The message that starts an attempt, and the names of the files that it shows. */

@@ -24,6 +24,8 @@ const CANNOT_START = [
 const CANNOT_START_CODES = [126, 127];
 /** A later run is given this many times as long as the first took. */
 const SLOWDOWN = 1.5;
+/** A check that fails at once may take far longer to pass, so it gets this much of a job at least. */
+const LEAST_SHARE_OF_JOB = 0.15;
 /** Taking the patch and resetting the copy, around a check. */
 const MARGIN_MS = 2000;
 
@@ -61,15 +63,22 @@ export class Checker {
 
   /** A run on the patch that was last captured. */
   async runAgain(): Promise<Check> {
-    const timeoutMs = Math.max(commandTimeoutMs(this.#job.deadlineAt), SLOWDOWN * this.#firstMs);
+    const timeoutMs = Math.max(
+      commandTimeoutMs(this.#job.deadlineAt),
+      this.#expectedMs() + MARGIN_MS,
+    );
     return this.#run("after", timeoutMs);
   }
 
   /** When a worker must stop, for its patch still to be checked before the job's deadline. */
   workerDeadline(): number {
     const { deadlineAt } = this.#job;
-    const keptMs = Math.min(SLOWDOWN * this.#firstMs + MARGIN_MS, (deadlineAt - Date.now()) / 2);
+    const keptMs = Math.min(this.#expectedMs() + MARGIN_MS, (deadlineAt - Date.now()) / 2);
     return deadlineAt - keptMs;
+  }
+
+  #expectedMs(): number {
+    return Math.max(SLOWDOWN * this.#firstMs, LEAST_SHARE_OF_JOB * this.#job.plan.job.timeoutMs);
   }
 
   async #run(phase: Check["phase"], timeoutMs: number): Promise<Check> {

@@ -11,7 +11,7 @@ import { meantPath, type Workplace } from "../worker/tools/workplace.ts";
 import type { RunningJob } from "./running-job.ts";
 
 /** What one run of a worker has to work with. */
-export interface Outfit {
+interface Outfit {
   place: Workplace;
   /** The system prompt of the built-in loop. */
   instructions: string;

@@ -5,7 +5,7 @@ import type { WorkerResult } from "../worker/run-worker.ts";
 import type { RunningJob } from "./running-job.ts";
 
 /** Attachments, ready for a prompt. */
-export interface Intake {
+interface Intake {
   input: Input;
   /** Where the input does not fit: what the model found in it, reading it in parts. */
   findings: string | undefined;

@@ -36,7 +36,9 @@ export function judgeAttempt(facts: AttemptFacts): AttemptVerdict {
   if (result.kind === "stopped") {
     // Without the worker's word, only a check that it turned from red to green shows it finished.
     if (hasPatch && failedAtStart && !isFailing) return { kind: "done" };
-    const mayDoBetter = !isLast && isModelsFault(result.error);
+    // With no failure to steer by, the next attempt could take half a patch for a whole one.
+    const hasGoal = isFailing || !hasPatch;
+    const mayDoBetter = !isLast && hasGoal && isModelsFault(result.error);
     return mayDoBetter ? afresh : { kind: "failed", cause: "worker" };
   }
   if (!hasPatch) {

@@ -10,7 +10,7 @@ import { readHealth } from "../gate/local-health.ts";
 import { describeFailure } from "../worker/brief/write-brief.ts";
 import type { WorkerResult } from "../worker/run-worker.ts";
 import { applyPatch } from "../workspace/apply.ts";
-import { makeCopy } from "../workspace/copy.ts";
+import { type Copy, makeCopy } from "../workspace/copy.ts";
 import { capturePatch, readPatch } from "../workspace/patch.ts";
 import { type Review, reviewPatch } from "../workspace/review.ts";
 import { adviceFor } from "./advice.ts";
@@ -25,83 +25,122 @@ import { jobFolder, readJobRecord } from "./store.ts";
 const NO_CHANGES =
   "The worker said that it was done, but changed nothing. Say more exactly what to change, or use a stronger model.";
 
+/** A write job's copy and its check, before the first attempt. */
+interface Start {
+  site: Site;
+  copy: Copy;
+  checker: Checker | undefined;
+  first: Check | undefined;
+  /** The trees that show no work of this job's. */
+  idleTrees: string[];
+}
+
+/** The copy's tree at one moment, and the last run of the check. */
+interface Standing {
+  tree: string;
+  check: Check | undefined;
+}
+
 /** A write job: the worker edits a copy until our own check passes, and then the gate decides. */
 export async function runWriteJob(job: RunningJob, terms: WriteTerms): Promise<string> {
-  const { plan, recorder, capacity, signal } = job;
-  const { contract } = terms;
+  const { plan, recorder, capacity } = job;
   const { format, attempts } = plan.config.worker;
-  const folder = jobFolder(plan.job.jobId);
   requireWindow(job);
-  const mayUseText = isBuiltIn(job) && format !== "tools";
-  if (!capacity.supportsTools && !mayUseText) throw lacksTools(job);
-
-  recorder.emit({ type: "step", text: "copying the workspace" });
-  const startFrom = plan.resumeFrom && jobFolder(plan.resumeFrom);
-  const copy = await makeCopy(plan.caller.workspace, folder, { signal, startFrom });
-  const cwd = join(copy.root, contract.cwd);
-  const place = { ...workplaceOf(job, { root: copy.root, cwd }), copy: copy.root };
-  const checker = contract.verify ? new Checker(job, copy, place, contract.verify) : undefined;
-  const first = await checker?.runFirst();
-  const site = { contract, place, deadlineAt: checker?.workerDeadline() ?? job.deadlineAt };
-
-  // A job that was cut short may need no further change. A follow-up to one that completed does.
-  let patch = readPatch(folder);
-  const isFollowUp = plan.resumeFrom && readJobRecord(plan.resumeFrom)?.status === "completed";
-  const idleTree = isFollowUp ? patch.tree : copy.startingTree;
-  recorder.add({ changes: patch.files });
-  const failedAtStart = first !== undefined && !hasPassed(first);
-  const startsInText = mayUseText && (format === "text" || !capacity.supportsTools);
+  if (!capacity.supportsTools && !mayUseText(job)) throw lacksTools(job);
+  const start = await prepare(job, terms.contract);
+  const startsInText = mayUseText(job) && (format === "text" || !capacity.supportsTools);
   let attempt: Attempt = {
     format: startsInText ? "text" : "tools",
-    failure: failedAtStart ? first : undefined,
+    failure: failureOf(start.first),
   };
-  let check = first;
+  let before: Standing = { tree: readPatch(start.copy.jobFolder).tree, check: start.first };
 
   for (let number = 1; ; number++) {
     recorder.add({ attempts: number });
     recorder.save();
-    await prepareCopy(copy, place);
-    let result = await makeAttempt(job, site, attempt);
-    // A server that refuses tools has not let the model try, so that costs no attempt.
-    if (result.kind === "stopped" && hasCode(result.error, "no_tool_support") && mayUseText) {
-      attempt = { ...attempt, format: "text" };
-      result = await makeAttempt(job, site, attempt);
-    }
-    signal.throwIfAborted();
-
-    const before = { tree: patch.tree, check };
-    recorder.add({ changes: await capturePatch(folder) });
-    patch = readPatch(folder);
-    const review = await reviewOrRefuse(folder, contract);
-    const hasChanged = patch.tree !== before.tree;
-    const hasPatch = patch.tree !== idleTree && patch.tree !== copy.startingTree;
-    const isUnchecked = hasChanged || (hasPatch && check === first);
-    if (isUnchecked) check = await checker?.runAgain();
+    const { result, formatUsed } = await work(job, start, attempt);
+    const { review, hasPatch, ...after } = await examine(job, start, before);
     const verdict = judgeAttempt({
       result,
-      hasChanged,
       hasPatch,
-      checks: { failedAtStart, before: before.check, after: check },
-      maySwitchToText: mayUseText && attempt.format === "tools",
+      hasChanged: after.tree !== before.tree,
+      checks: { failedAtStart: !!failureOf(start.first), before: before.check, after: after.check },
+      maySwitchToText: mayUseText(job) && formatUsed === "tools",
       isLast: number >= attempts,
     });
+    if (verdict.kind === "failed")
+      throw await explainFailure(job, result, verdict.cause, after.check);
     if (verdict.kind === "done") {
-      recorder.add({ verified: check !== undefined && review.checkChanges.length === 0 });
+      recorder.add({ verified: after.check !== undefined && review.checkChanges.length === 0 });
       await passGate(job, terms, review);
       return answerOf(result);
     }
-    if (verdict.kind === "failed") throw await explainFailure(job, result, verdict.cause, check);
 
-    const failure = check && !hasPassed(check) ? check : undefined;
+    const failure = failureOf(after.check);
     const isNextLast = number + 1 === attempts;
+    before = after;
     attempt = {
-      format: verdict.kind === "afresh" && verdict.inText ? "text" : attempt.format,
+      format: verdict.kind === "afresh" && verdict.inText ? "text" : formatUsed,
       previous: verdict.kind === "goOn" ? result : undefined,
       resample: attempt.resample || verdict.kind === "afresh",
       failure,
-      advice: failure && isNextLast ? await askForAdvice(job, site, failure) : undefined,
+      advice: failure && isNextLast ? await askForAdvice(job, start.site, failure) : undefined,
     };
   }
+}
+
+function mayUseText(job: RunningJob): boolean {
+  return isBuiltIn(job) && job.plan.config.worker.format !== "tools";
+}
+
+function failureOf(check: Check | undefined): Check | undefined {
+  return check && !hasPassed(check) ? check : undefined;
+}
+
+/** Copies the workspace, with the patch of the job that this one resumes, and runs the check. */
+async function prepare(job: RunningJob, contract: Contract): Promise<Start> {
+  const { plan, recorder, signal } = job;
+  const { resumeFrom } = plan;
+  const folder = jobFolder(plan.job.jobId);
+  recorder.emit({ type: "step", text: "copying the workspace" });
+  const startFrom = resumeFrom && jobFolder(resumeFrom);
+  const copy = await makeCopy(plan.caller.workspace, folder, { signal, startFrom });
+  const inherited = readPatch(folder);
+  recorder.add({ changes: inherited.files });
+
+  const cwd = join(copy.root, contract.cwd);
+  const place = { ...workplaceOf(job, { root: copy.root, cwd }), copy: copy.root };
+  const checker = contract.verify ? new Checker(job, copy, place, contract.verify) : undefined;
+  const first = await checker?.runFirst();
+  const site = { contract, place, workerDeadlineAt: checker?.workerDeadline() ?? job.deadlineAt };
+  // A job that was cut short may need no further change. A follow-up to one that completed does.
+  const isFollowUp = resumeFrom && readJobRecord(resumeFrom)?.status === "completed";
+  const idleTrees = isFollowUp ? [copy.startingTree, inherited.tree] : [copy.startingTree];
+  return { site, copy, checker, first, idleTrees };
+}
+
+/** Makes an attempt. A server that refuses tools has not let the model try, so it is asked in text. */
+async function work(job: RunningJob, { site, copy }: Start, attempt: Attempt) {
+  await prepareCopy(copy, site.place);
+  const result = await makeAttempt(job, site, attempt);
+  const wasRefused = result.kind === "stopped" && hasCode(result.error, "no_tool_support");
+  if (!wasRefused || !mayUseText(job)) return { result, formatUsed: attempt.format };
+  const inText = await makeAttempt(job, site, { ...attempt, format: "text" });
+  return { result: inText, formatUsed: "text" as const };
+}
+
+/** Takes the patch as it now is, and holds it against the contract and the check. */
+async function examine(job: RunningJob, start: Start, before: Standing) {
+  job.signal.throwIfAborted();
+  const folder = start.copy.jobFolder;
+  job.recorder.add({ changes: await capturePatch(folder) });
+  const { tree } = readPatch(folder);
+  const review = await reviewOrRefuse(folder, start.site.contract);
+  const hasPatch = !start.idleTrees.includes(tree);
+  // An inherited patch is checked once too, since a receipt needs a run from after the work.
+  const needsCheck = tree !== before.tree || (hasPatch && before.check?.phase === "before");
+  const check = needsCheck ? await start.checker?.runAgain() : before.check;
+  return { tree, check, review, hasPatch };
 }
 
 async function reviewOrRefuse(folder: string, contract: Contract): Promise<Review> {

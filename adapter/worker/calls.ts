@@ -5,20 +5,20 @@ import { parseLooseJson } from "./loose-json.ts";
 import { repairEditArguments } from "./tools/edit-arguments.ts";
 
 /** A model's call after repair. If it still cannot run, `objection` tells the model why. */
-export interface RepairedCall {
+interface RepairedCall {
   name: string;
   args: Arguments;
   objection?: string | undefined;
 }
 
-/** Each list holds the names that different agents give one tool. Models learn them all. */
-const SAME_TOOL = [
-  ["read", "read_file", "view", "cat", "open_file"],
-  ["grep", "search", "grep_search", "search_files"],
-  ["run", "bash", "shell", "exec_command", "run_command", "execute", "run_shell_command"],
-  ["edit", "edit_file", "str_replace", "replace", "multiedit"],
-  ["write", "write_file", "create_file", "write_to_file"],
-];
+/** The names that different agents give each tool. Models learn them all. */
+const NAMES = {
+  read: ["read", "read_file", "view", "cat", "open_file"],
+  grep: ["grep", "search", "grep_search", "search_files"],
+  run: ["run", "bash", "shell", "exec_command", "run_command", "execute", "run_shell_command"],
+  edit: ["edit", "edit_file", "str_replace", "replace", "multiedit"],
+  write: ["write", "write_file", "create_file", "write_to_file"],
+};
 
 /** Repairs what is plain in a call's name and arguments. One that was cut short is never mended. */
 export function repairCall(
@@ -46,7 +46,19 @@ export function repairCall(
 
 /** The names under which a call to one of these tools may come. */
 export function namesOf(tools: ToolDefinition[]): string[] {
-  return tools.flatMap(({ name }) => SAME_TOOL.find((names) => names.includes(name)) ?? name);
+  return tools.flatMap(
+    ({ name }) => Object.values(NAMES).find((names) => names.includes(name)) ?? name,
+  );
+}
+
+/** Whether a tool of this name runs a command. */
+export function isCommand(name: string): boolean {
+  return NAMES.run.includes(name);
+}
+
+/** Whether a tool of this name changes a file. */
+export function isEdit(name: string): boolean {
+  return [...NAMES.edit, ...NAMES.write].includes(name);
 }
 
 function findTool(given: string, tools: ToolDefinition[]): ToolDefinition | undefined {

@@ -4,7 +4,7 @@ import { formatExcerpt } from "../base/format.ts";
 import { callsIn, type Reasoning, type ToolDefinition } from "../models/messages.ts";
 import type { Call, Turn, Turns } from "../models/turns.ts";
 import type { Assignment } from "./assignment.ts";
-import { repairCall } from "./calls.ts";
+import { isCommand, isEdit, repairCall } from "./calls.ts";
 import { type GivenCall, isAnnouncement, readReply } from "./read-reply.ts";
 import { RepeatWatch } from "./repeats.ts";
 import { SLIPS, type Slip, slipFailure } from "./slips.ts";
@@ -21,6 +21,7 @@ interface OpenCall extends Call {
 const MOST_SLIPS_IN_A_ROW = 3;
 /** How much of a reply that was cut off or went in circles stays in the history. */
 const KEPT_OF_SLIP = 400;
+const TWIN = "This reply has made that call already.";
 const HURRY = "[Time is nearly up. Finish now, with what you have.]";
 
 /**
@@ -53,6 +54,7 @@ export class Conversation implements Turns {
       else if (reading.kind === "words") {
         if (await this.#takeWords(text)) return { text, calls: [], pageTokens: 0 };
       } else {
+        await this.#landBeforeCommands(text, reading.calls, known);
         const calls = await this.#takeCalls(text, reply.reasoning, reading.calls, known);
         const pageTokens = this.transcript.pageTokens(offered, calls.length);
         if (calls.length > 0) return { text, calls, pageTokens };
@@ -89,12 +91,18 @@ export class Conversation implements Turns {
   async #takeWords(text: string): Promise<boolean> {
     const fix = await this.#assignment.landFix?.(text);
     if (fix?.kind === "unclear") this.#sendBack("unclearFix", text, fix.objection);
-    else if (fix?.kind !== "landed" && isAnnouncement(text)) this.#sendBack("announcement", text);
+    else if (isAnnouncement(text)) this.#sendBack("announcement", text);
     else {
       this.transcript.add({ role: "assistant", content: text });
       return true;
     }
     return false;
+  }
+
+  /** A model that gives a fix in words and runs a command in the same reply means to try that fix. */
+  async #landBeforeCommands(text: string, calls: GivenCall[], tools: ToolDefinition[]) {
+    const onlyRuns = calls.every((call) => isCommand(repairCall(call, tools).name));
+    if (onlyRuns && text.includes("```")) await this.#assignment.landFix?.(text);
   }
 
   /** Records a turn's calls, answers those that no loop is to run, and gives the rest. */
@@ -105,12 +113,16 @@ export class Conversation implements Turns {
     tools: ToolDefinition[],
   ): Promise<Call[]> {
     const usedIds = new Set(this.transcript.history.flatMap(callsIn).map(({ id }) => id));
+    const edits = new Set<string>();
     const calls = given.map((call): OpenCall => {
       const { name, args, objection } = repairCall(call, tools);
+      // A doubtful edit is made when it comes again, but only once the model has seen the doubt.
+      const isTwin = edits.has(describe({ name, args }));
+      if (isEdit(name)) edits.add(describe({ name, args }));
       // Servers reject a history in which an id comes twice. Mistral wants nine letters or digits.
       const id = call.id && !usedIds.has(call.id) ? call.id : `c${randomInt(1e7, 1e8)}`;
       usedIds.add(id);
-      return { id, name, args, output: objection };
+      return { id, name, args, output: objection ?? (isTwin ? TWIN : undefined) };
     });
     const tool_calls = calls.map(({ id, name, args }) => ({
       id,
@@ -187,6 +199,6 @@ export function knownTools({
   return advise && loop.tools.length > 0 ? [...loop.tools, ADVISOR] : loop.tools;
 }
 
-function describe({ name, args }: Call): string {
+function describe({ name, args }: Omit<Call, "id">): string {
   return `${name} ${JSON.stringify(args)}`;
 }

@@ -5,9 +5,12 @@ import type { Config } from "../config/load.ts";
 import { callModel } from "../gate/call-model.ts";
 import type { Payer } from "../gate/payer.ts";
 import { type Endpoint, endpointOf } from "../models/endpoint.ts";
+import { findCalls } from "../models/families/calls.ts";
+import { splitThinking } from "../models/families/thinking.ts";
 import type { Message, ToolDefinition } from "../models/messages.ts";
 import type { Reply } from "../models/reply.ts";
 import type { Backend, Capacity } from "../models/resolve.ts";
+import { namesOf } from "./calls.ts";
 import type { Emit } from "./events.ts";
 import { watchForRepetition } from "./repetition.ts";
 import { sizeOfAll, sizeOfTools } from "./size.ts";
@@ -114,7 +117,8 @@ export class BackendModel implements WorkerModel {
     const messages = prompt.messages.map((message, at, all) =>
       at === all.length - 1 ? { ...message, content: `${message.content}\n\nSay OK.` } : message,
     );
-    const request = { ...prompt, messages, inputTokens: size, maxOutputTokens: 16 };
+    const fields = this.#fields(prompt);
+    const request = { ...prompt, messages, fields, inputTokens: size, maxOutputTokens: 16 };
     const { counts } = await callModel(this.#endpoint, request, this.#setting.payer);
     return counts.inputTokens === read;
   }
@@ -136,16 +140,17 @@ export class BackendModel implements WorkerModel {
     };
     try {
       const reply = await callModel(this.#endpoint, request, payer);
-      // Some servers close a call that the cap cut short, and report it as whole.
+      // Some servers close a reply that the cap cut short, and report it as whole.
       const filledCap = (reply.counts.outputTokens ?? 0) >= maxOutputTokens;
-      return filledCap && reply.toolCalls.length > 0 ? { ...reply, finish: "length" } : reply;
+      return filledCap && reply.finish === "stop" ? { ...reply, finish: "length" } : reply;
     } catch (error) {
       if (hasCode(error, "bad_request") && maxOutputTokens > MODEST_REPLY) {
         this.#longestReply = MODEST_REPLY;
         return this.#send(prompt, size);
       }
       const isUntrue = hasCode(error, "context_overflow", "model_swapped");
-      if (textSoFar && !isUntrue) emit({ type: "partial", text: textSoFar });
+      const { text } = findCalls(splitThinking(textSoFar).text, namesOf(prompt.tools));
+      if (text && !isUntrue) emit({ type: "partial", text });
       throw error;
     }
   }

@@ -10,6 +10,9 @@ test.for([
   "The bug may be in `f(x)`. I'll read it first.\n",
   "Okay, now I need to look at the tests.",
   "Let me check if the file exists.",
+  "Sure, let me explore the project structure.",
+  "I renamed sum. Now I'll rename the export as well.",
+  "To find the cause, I will review the logs.",
   "**Here is the fix:**",
   "我来看一下文件：",
 ])("%j is an announcement", (text) => expect(isAnnouncement(text)).toBe(true));
@@ -22,6 +25,7 @@ test.for([
   "It starts with:\n\n    class Stack:",
   "It is:\n```yaml\nports:\n```",
   "I will not change the tests.",
+  "The files do not show it. I will need the server's log.",
   "To fix it, run `npm ci`.",
 ])("%j is an answer", (text) => expect(isAnnouncement(text)).toBe(false));
 

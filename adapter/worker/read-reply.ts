@@ -18,10 +18,11 @@ export interface GivenCall {
   arguments: string;
 }
 
+/** The start of a sentence that says what the model will do next, after a short lead such as "Sure,". */
 const INTENT =
-  /^(?:(?:ok(?:ay)?|now|next|first|then|so|alright),?\s+)*(?:let me|let['’]s|I(?:['’]ll| will| need to|['’]m going to| am going to))\s+(?:(?:now|first|just|also|quickly|go ahead and)\s+)*/i;
-const STEP =
-  /^(open|read|check|look|take a look|search|grep|find|run|try|start|begin|inspect|examine|investigate|see|use|call|list|verify|fix|edit|update|change|write|create|apply|make)\b/i;
+  /^(?:[^,.`]{1,60},\s+)?(?:(?:ok(?:ay)?|now|next|first|then|so)\s+)*(?:let me|let['’]s|I(?:['’]ll| will| need to|['’]m going to| am going to))\s+/i;
+/** What follows those words when no step is meant. */
+const NO_STEP = /^(know|not|never|leave|stop|need|assume|say|note|add that|point out|be)\b/i;
 /** A step that waits for the reader is the polite end of an answer. */
 const OFFER = /\b(if|once|when|unless|should) you\b|\bif (needed|necessary|asked)\b/i;
 
@@ -57,5 +58,5 @@ export function isAnnouncement(text: string): boolean {
   const isProse = !/^\s|[=(){};`]|\w:\d/.test(lastLine.replace(/`[^`]*`/g, "code"));
   if (isProse && /[:：]\**$/.test(lastLine)) return true;
   if (OFFER.test(lastSentence)) return false;
-  return INTENT.test(lastSentence) && STEP.test(lastSentence.replace(INTENT, ""));
+  return INTENT.test(lastSentence) && !NO_STEP.test(lastSentence.replace(INTENT, ""));
 }

@@ -1,10 +1,12 @@
 import { reasoningText } from "../models/messages.ts";
-import type { Reply } from "../models/reply.ts";
+import { type Reply, writtenIn } from "../models/reply.ts";
 
 /** The endings that are looked at, in words. A longer circle takes a longer stretch to show. */
 const STRETCHES = [250, 1000, 4000];
-/** Code and data repeat themselves for good reasons, so in them only this much counts. */
-const SHORTEST_IN_DATA = 4000;
+/** Numbers repeat themselves for good reasons, so among them only this much counts. */
+const SHORTEST_IN_NUMBERS = 4000;
+/** So does code, but it seldom says everything ten times in this many words. */
+const IN_CODE = { shortest: 1000, leastNewShare: 0.1 };
 const STUCK_CHARACTERS = 4000;
 const PHRASE_WORDS = 8;
 /** Below this share of new phrases, a stretch has said everything more than three times. */
@@ -12,21 +14,25 @@ const LEAST_NEW_SHARE = 0.3;
 const LOOK_EVERY_CHARACTERS = 200;
 const LONGEST_TAIL_CHARACTERS = 40_000;
 
-/** Gives a watcher for one reply, which ends it once its words or its thinking only repeat. */
+/** Gives a watcher for one reply, which ends it once its words, thinking or call only repeat. */
 export function watchForRepetition(): (reply: Reply) => Reply["finish"] {
   let lookedAtLength = 0;
   return (reply) => {
     const thought = reasoningText(reply.reasoning);
-    const length = thought.length + reply.text.length;
+    const call = reply.toolCalls.at(-1)?.function.arguments ?? "";
+    const length = writtenIn(reply).reduce((sum, text) => sum + text.length, 0);
     if (length - lookedAtLength < LOOK_EVERY_CHARACTERS) return undefined;
     lookedAtLength = length;
-    return isGoingInCircles(reply.text || thought) ? "repeating" : undefined;
+    const isCircling = call
+      ? isGoingInCircles(call, true)
+      : isGoingInCircles(reply.text || thought);
+    return isCircling ? "repeating" : undefined;
   };
 }
 
 /** Whether the end of a text says the same few things again and again. */
-export function isGoingInCircles(text: string): boolean {
-  const isInFence = text.split("```").length % 2 === 0;
+export function isGoingInCircles(text: string, isCall = false): boolean {
+  const isCode = isCall || text.split("```").length % 2 === 0;
   // A model that goes round a list keeps counting its items.
   const tail = text.slice(-LONGEST_TAIL_CHARACTERS).replace(/^[ \t]*\d+[.)] /gm, "");
   const words = tail.match(/[a-z\d]+|\p{L}/giu) ?? [];
@@ -34,9 +40,10 @@ export function isGoingInCircles(text: string): boolean {
   return STRETCHES.some((length) => {
     if (words.length < length) return false;
     const stretch = words.slice(-length);
-    const isData = isInFence || 2 * stretch.filter((word) => /^\d/.test(word)).length > length;
-    if (isData && length < SHORTEST_IN_DATA) return false;
-    return countPhrases(stretch) < LEAST_NEW_SHARE * length;
+    const isNumbers = 2 * stretch.filter((word) => /^\d/.test(word)).length > length;
+    if (isNumbers && length < SHORTEST_IN_NUMBERS) return false;
+    if (isCode && length < IN_CODE.shortest) return false;
+    return countPhrases(stretch) < (isCode ? IN_CODE.leastNewShare : LEAST_NEW_SHARE) * length;
   });
 }
 

@@ -8,7 +8,7 @@ import { readLines } from "../../files/text.ts";
 import { reachOf, type Workplace } from "../tools/workplace.ts";
 import { renderFile } from "./attachments.ts";
 
-export interface ProjectContext {
+interface ProjectContext {
   /** The project's own instructions, a map of it, and the files that seem to matter. */
   sections: string[];
   /** The names of those files. */

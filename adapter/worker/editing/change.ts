@@ -10,7 +10,7 @@ import { lastAtMost, lineStartsOf } from "./lines.ts";
 import { locate } from "./locate.ts";
 import type { Match } from "./match.ts";
 import { holdsCutLine, withoutPageNotices } from "./notices.ts";
-import { findDoubtfulRemark, findLoss, findPlaceholder } from "./omissions.ts";
+import { findDoubtfulRemark, findLoss, findPlaceholder, onlyDeletes } from "./omissions.ts";
 import { place, type Target } from "./place.ts";
 import { type Replacement, splice } from "./splice.ts";
 
@@ -23,6 +23,8 @@ export interface Edit {
 interface RewriteOptions {
   /** The model sent this very call again after it was sent back. */
   insisted?: boolean;
+  /** The task asks for a deletion, so a rewrite that only deletes is taken at its word. */
+  mayDelete?: boolean;
 }
 
 interface EditOptions extends RewriteOptions {
@@ -47,7 +49,7 @@ export function editFile(before: Buffer, edits: Edit[], options: EditOptions = {
 export function rewriteFile(
   before: Buffer | undefined,
   content: string,
-  { insisted = false }: RewriteOptions = {},
+  { insisted = false, mayDelete = false }: RewriteOptions = {},
 ): Buffer {
   const file = openText(before ?? Buffer.alloc(0));
   const sent = normalize(content);
@@ -63,7 +65,7 @@ export function rewriteFile(
   const text = keepTabs(file.text, withoutPageNotices(unnumbered, file.text));
   if (!insisted) {
     refuseMostlyEscaped(file.text, text);
-    refuseFragment(file.text, text);
+    if (!mayDelete || !onlyDeletes(file.text, text)) refuseFragment(file.text, text);
     refuseRemark(file.text, text);
   }
   // A new file has no ways of its own to keep, so the content's line endings stand.

@@ -15,11 +15,15 @@ const MIN_LOST_LINES = 4;
 const MIN_REMARKED_LINES = 2;
 const EMPTY_BODY = /^(pass|raise NotImplementedError.*)$/;
 
-/** What `after` loses, if it is a fragment. A text that only deletes lines is taken at its word. */
+/** Whether `after` is `before` less some lines, with nothing new. */
+export function onlyDeletes(before: string, after: string): boolean {
+  return subtract(filledLines(after), filledLines(before)).length === 0;
+}
+
+/** What `after` loses, if it is a fragment. */
 export function findLoss(before: string, after: string): Loss | undefined {
   const oldLines = filledLines(before);
   const newLines = filledLines(after);
-  if (subtract(newLines, oldLines).length === 0) return undefined;
   const removed = subtract(trimEach(oldLines), trimEach(newLines));
   const added = subtract(trimEach(newLines), trimEach(oldLines));
   const definitions = findLostDefinitions(oldLines, newLines, removed);

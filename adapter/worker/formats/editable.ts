@@ -23,6 +23,7 @@ const LARGEST_BYTES = 2 ** 20;
 /** A copy, as the formats see it. Make it when the worker starts. */
 export function openEditable(place: Workplace, editor: Editor, known: Known): Editable {
   const startedAt = Date.now();
+  let doubts = 0;
   const changedByWords = new Set<string>();
   // A model may name a file that it was shown by the end of its path.
   const complete = (path: string) => {
@@ -63,11 +64,15 @@ export function openEditable(place: Workplace, editor: Editor, known: Known): Ed
       const real = realPathOf(path);
       return real ? relative(place.cwd, real) : path;
     },
-    isClosed: (path) => {
+    isProtected: (path) => {
       const real = realPathOf(path);
-      if (!real) return false;
-      return known.isProtected(relative(`${place.copy}`, real)) || wasChangedByTool(real);
+      return real !== undefined && known.isProtected(relative(`${place.copy}`, real));
     },
+    isTouched: (path) => {
+      const real = realPathOf(path);
+      return real !== undefined && wasChangedByTool(real);
+    },
+    isFirstDoubt: () => ++doubts === 1,
     hasActed: () =>
       editor.changedByTools.size + changedByWords.size > 0 ||
       searched.some((path) => wasChangedByTool(resolve(place.cwd, path))),

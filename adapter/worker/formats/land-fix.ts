@@ -20,8 +20,11 @@ export interface Editable extends Project {
   change: (change: FileChange) => void;
   /** The one spelling of a path that a model may write in several ways. */
   nameOf: (path: string) => string;
-  /** Whether words may not change a file: it is protected, or the model's tools have changed it. */
-  isClosed: (path: string) => boolean;
+  isProtected: (path: string) => boolean;
+  /** Whether the model's tools have changed a file. Code for it may be only an account of that. */
+  isTouched: (path: string) => boolean;
+  /** True only the first time that it is asked. */
+  isFirstDoubt: () => boolean;
 }
 
 /** The first that takes a block decides what it means. */
@@ -36,18 +39,28 @@ export function landFix(reply: string, editable: Editable): FixResult {
   if (!Array.isArray(blocks)) return project.hasActed() ? { kind: "none" } : blocks;
 
   const changes: FileChange[] = [];
+  const isClosed = (path: string) => editable.isProtected(path) || editable.isTouched(path);
+  let corrected: string | undefined;
   let hasLooseCode = blocks.length === 0 && hasBareDefinition(reply);
   for (const given of blocks) {
-    if (given.path && editable.isClosed(given.path)) continue;
     const block = withoutListing(given, project);
     const proposal = readBlock(block, project);
+    // An account of a change ends on the new code. One that ends on other code is a correction.
+    if (proposal?.kind === "changes") {
+      corrected = proposal.changes.find(({ path }) => editable.isTouched(path))?.path;
+    }
+    if (given.path && isClosed(given.path)) continue;
     if (proposal?.kind === "changes") changes.push(...proposal.changes);
     else if (proposal && (block.path || !project.hasActed())) return proposal;
     else if (block.path && !isLooseQuotation(block, project)) return unclear(WHAT_TO_SEND);
     else hasLooseCode ||= !NOT_SOURCE.test(block.language);
   }
+  if (corrected && editable.isFirstDoubt()) {
+    const problem = `That code differs from what ${corrected} now holds, and was not used.`;
+    return unclear(`${problem} If the file is to change again, edit it. If not, answer in words.`);
+  }
   const open = changes
-    .filter(({ path }) => !editable.isClosed(path))
+    .filter(({ path }) => !isClosed(path))
     .map((change) => ({ ...change, path: editable.nameOf(change.path) }));
   if (open.length === 0) {
     return hasLooseCode && !project.hasActed() ? unclear(WHAT_TO_SEND) : { kind: "none" };

@@ -14,17 +14,22 @@ export type FileChange = { path: string } & (
 );
 
 const TEXT = { type: "string" };
+/** With other words, a deletion costs the model one more turn, in which it sends it again. */
+const ASKS_TO_DELETE =
+  /\b(delet|remov|drop|strip|prun|trim|shorten|cut\b|get rid|only keep|keep only)/i;
 
 /** Changes the files of a copy, for one worker. */
 export class Editor {
   /** The real paths of the files that its tools have changed. */
   readonly changedByTools = new Set<string>();
   readonly #place: Workplace;
+  readonly #mayDelete: boolean;
   /** A doubtful change is sent back once. If the very same comes again, it is meant. */
   readonly #sentBack = new Set<string>();
 
-  constructor(place: Workplace) {
+  constructor(place: Workplace, task = "") {
     this.#place = place;
+    this.#mayDelete = ASKS_TO_DELETE.test(task);
   }
 
   /** The `edit` and `write` tools. */
@@ -57,7 +62,7 @@ export class Editor {
     const identity = JSON.stringify(change);
     const insisted = this.#sentBack.has(identity);
     this.#sentBack.add(identity);
-    const after = applyChange(before, change, insisted);
+    const after = applyChange(before, change, { insisted, mayDelete: this.#mayDelete });
     this.#sentBack.delete(identity);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, after);
@@ -72,11 +77,15 @@ export class Editor {
   }
 }
 
-function applyChange(before: Buffer | undefined, change: FileChange, insisted: boolean): Buffer {
-  if ("content" in change) return rewriteFile(before, change.content, { insisted });
-  if (before) return editFile(before, change.edits, { insisted, replaceAll: change.replaceAll });
+function applyChange(
+  before: Buffer | undefined,
+  change: FileChange,
+  options: { insisted: boolean; mayDelete: boolean },
+): Buffer {
+  if ("content" in change) return rewriteFile(before, change.content, options);
+  if (before) return editFile(before, change.edits, { ...options, replaceAll: change.replaceAll });
   // Several agents create a file by an edit that replaces nothing.
   const [first, second] = change.edits;
-  if (first && !first.oldText && !second) return rewriteFile(before, first.newText, { insisted });
+  if (first && !first.oldText && !second) return rewriteFile(before, first.newText, options);
   throw new FrontierError("file_not_found", `${change.path} does not exist. Check the name.`);
 }
