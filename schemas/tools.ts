@@ -1,4 +1,5 @@
-// The tools' parameters. Every word here is paid for on every turn, and llama.cpp takes only plain typed properties.
+// The tools' parameters. Every word here is paid for on every turn, and llama.cpp takes only plain
+// typed properties.
 import * as Type from "@sinclair/typebox";
 import { HARNESSES } from "./harnesses.ts";
 import { oneOf } from "./one-of.ts";

@@ -1,4 +1,5 @@
-// Writes the lock that identifies the audit's scoring policy. With --check, lists what differs from it instead.
+// Writes the lock that identifies the audit's scoring policy. With --check, lists what differs from
+// it instead.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 import { RULES } from "../adapter/audit/kit/rules.ts";

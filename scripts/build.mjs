@@ -22,7 +22,10 @@ async function writeSchemas() {
   }
 }
 
-/** The folder that is copied into pi. Each stage is built apart, so that pi loads only the stages that it reaches. */
+/**
+ * The folder that is copied into pi. Each stage is built apart, so that pi loads only the stages
+ * that it reaches.
+ */
 async function bundlePi() {
   const stages = ["extension", "ledger", "calls"];
   /** @type {import("esbuild").Plugin} */
@@ -48,7 +51,8 @@ async function bundlePi() {
     { ...Object.fromEntries(stages.map((stage) => [stage, `extension/${stage}.ts`])), ...PROGRAMS },
     { plugins },
   );
-  // With "type": "module", Node would try index.js first, and could find a second copy of pi's packages.
+  // With "type": "module", Node would try index.js first, and could find a second copy of pi's
+  // packages.
   writeFileSync(
     "dist/pi/package.json",
     JSON.stringify({ name: "frontier", pi: { extensions: ["./index.js"] } }),

@@ -1,4 +1,5 @@
-// `npm run check`: the plugin's manifests and front matter agree with each other and with the package.
+// `npm run check`: the plugin's manifests and front matter agree with each other and with the
+// package.
 import { deepStrictEqual as equal, match, ok } from "node:assert";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { LISTING } from "../cli/mcp/listing.ts";

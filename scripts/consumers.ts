@@ -1,4 +1,5 @@
-// `sync DIR` gives a consumer an offline copy of the health protocol; `check DIR` says whether that copy is current.
+// `sync DIR` gives a consumer an offline copy of the health protocol; `check DIR` says whether that
+// copy is current.
 import {
   existsSync,
   mkdirSync,

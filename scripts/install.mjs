@@ -1,4 +1,5 @@
-// Installs the dependencies when they are missing or stale, so that `npm start` and `npm test` work on a fresh clone.
+// Installs the dependencies when they are missing or stale, so that `npm start` and `npm test` work
+// on a fresh clone.
 import { execFileSync } from "node:child_process";
 import { statSync } from "node:fs";
 

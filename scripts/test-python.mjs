@@ -1,4 +1,5 @@
-// Runs the Python binding's tests straight from its folder. Without Python they are skipped, or fail under CI=true.
+// Runs the Python binding's tests straight from its folder. Without Python they are skipped, or
+// fail under CI=true.
 import { spawnSync } from "node:child_process";
 
 const cwd = new URL("../conformance/python", import.meta.url);

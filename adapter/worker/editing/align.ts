@@ -20,7 +20,9 @@ export function findHunks(before: string[], after: string[]): Hunk[] {
   return hunks;
 }
 
-/** For each new line, the index of the old line that it keeps or replaces. An added line has none. */
+/**
+ * For each new line, the index of the old line that it keeps or replaces. An added line has none.
+ */
 export function findOrigins(before: string[], after: string[]): (number | undefined)[] {
   const origins: (number | undefined)[] = [];
   let shift = 0;

@@ -4,7 +4,9 @@ import { hasText, lastAtMost, lineStartsOf } from "./lines.ts";
 export interface Match {
   start: number;
   end: number;
-  /** Whether only the lines' words matched. It then spans whole lines, with no blank ones around. */
+  /**
+   * Whether only the lines' words matched. It then spans whole lines, with no blank ones around.
+   */
   ignoresIndentation: boolean;
 }
 

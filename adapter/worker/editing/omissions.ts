@@ -39,7 +39,9 @@ export function findLoss(before: string, after: string): Loss | undefined {
   return { lineCount, definitions: definitions.map(([header = ""]) => header), firstLine };
 }
 
-/** A new line of `after`, such as `// ... as before`, that stands for vanished lines of `before`. */
+/**
+ * A new line of `after`, such as `// ... as before`, that stands for vanished lines of `before`.
+ */
 export function findPlaceholder(before: string, after: string): string | undefined {
   const oldLines = tellingLines(before);
   const newLines = tellingLines(after);

@@ -74,7 +74,9 @@ function isAlreadyIndented({ fileLines, oldLines, newLines }: LineEdit): boolean
   return indent === indentOf(fileLines[0] ?? "") && isCorrected && !onlyIndents;
 }
 
-/** How many spaces stand for a tab, where the second new line is plainly the first one's sibling. */
+/**
+ * How many spaces stand for a tab, where the second new line is plainly the first one's sibling.
+ */
 function tabStep({ newLines }: LineEdit, depth: number): number | undefined {
   const [first = "", second = ""] = newLines;
   const step = depthOf(second) / (depth / TAB_WIDTH);

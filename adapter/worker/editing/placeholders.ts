@@ -58,7 +58,9 @@ export function remarkOf(line: string): string | undefined {
   return COMMENT.exec(line.trim())?.[1]?.trim();
 }
 
-/** A remark with no comment sign, as in prose or JSON. Spread syntax has no space after its dots. */
+/**
+ * A remark with no comment sign, as in prose or JSON. Spread syntax has no space after its dots.
+ */
 function proseOf(text: string): string | undefined {
   if (/^"…"(: ?".*")?,?$/.test(text)) return "…";
   const bracketed = BRACKETED.exec(text)?.[1];

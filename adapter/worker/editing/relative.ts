@@ -6,7 +6,8 @@ const DEFINITION =
 /**
  * A model that quotes one line without its indentation may write the lines that replace it as if
  * that line stood at the margin, or as they are to be in the file. This counts the leading
- * `newLines` of the first kind. `depth` is the quoted line's, and `nextDepth` that of the one after.
+ * `newLines` of the first kind. `depth` is the quoted line's, and `nextDepth` that of the one
+ * after.
  */
 export function countRelativeLines(newLines: string[], depth: number, nextDepth: number): number {
   const count = findTopLevel(newLines, nextDepth < depth);

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-// The plugin's entry. Hosts copy this folder alone and build nothing, so it has no dependencies: it finds or installs
-// the matching version of the package, and runs that.
+// The plugin's entry. Hosts copy this folder alone and build nothing, so it has no dependencies: it
+// finds or installs the matching version of the package, and runs that.
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { getPackage } from "./package.mjs";
@@ -24,7 +24,8 @@ try {
 }
 
 /**
- * Callers of the older companion pass `--flag=false`, and all of a slash command's arguments as one word.
+ * Callers of the older companion pass `--flag=false`, and all of a slash command's arguments as one
+ * word.
  * @param {string[]} given
  */
 function modernise(given) {

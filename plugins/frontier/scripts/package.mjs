@@ -1,4 +1,5 @@
-// Finds or builds the package. A build is made apart and renamed into place, so nobody ever runs half of one.
+// Finds or builds the package. A build is made apart and renamed into place, so nobody ever runs
+// half of one.
 import { execFile } from "node:child_process";
 import { hash } from "node:crypto";
 import {
@@ -21,7 +22,10 @@ import { findSource, LISTING, readVersion } from "./source.mjs";
 const { version } = LISTING.serverInfo;
 const PATIENCE_MS = 300_000;
 
-/** The folder of a package that is ready to run. If there is none, it is built, here or by whoever started first. */
+/**
+ * The folder of a package that is ready to run. If there is none, it is built, here or by whoever
+ * started first.
+ */
 export async function getPackage() {
   const source = findSource();
   if (source.folder && holds(source.folder, "dist/frontier.mjs")) return source.folder;
@@ -74,7 +78,8 @@ async function build({ folder, url, ref }, draft) {
   } else if (url) {
     await run("git", "clone", "--quiet", "--", url, ".");
     if (ref) await run("git", "checkout", "--quiet", ref, "--");
-    // A marketplace can be ahead of the installed plugin. Then take the commit before the version changed.
+    // A marketplace can be ahead of the installed plugin. Then take the commit before the version
+    // changed.
     const bump = await run(
       "git",
       "log",

@@ -1,4 +1,5 @@
-// Where this plugin came from. The package is only ever built from there, never fetched from a registry by name.
+// Where this plugin came from. The package is only ever built from there, never fetched from a
+// registry by name.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { basename, isAbsolute, join, resolve } from "node:path";
@@ -10,7 +11,8 @@ export const PLUGIN = resolve(fileURLToPath(import.meta.url), "../..");
 export const LISTING = JSON.parse(readText(PLUGIN, "listing.json"));
 
 /**
- * `FRONTIER_SOURCE`, else the checkout or marketplace that holds this plugin, with its git remote if it has one.
+ * `FRONTIER_SOURCE`, else the checkout or marketplace that holds this plugin, with its git remote
+ * if it has one.
  * @returns {{ folder?: string, url?: string, ref?: string }}
  */
 export function findSource() {

@@ -1,4 +1,5 @@
-// Answers a host's MCP handshake at once, with or without the package, and starts the real server on the first call.
+// Answers a host's MCP handshake at once, with or without the package, and starts the real server
+// on the first call.
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { getPackage } from "./package.mjs";
@@ -8,9 +9,13 @@ const { tools, ...greeting } = LISTING;
 const PROTOCOLS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const REPLAYED = "frontier-handshake";
 
-/** Serves stdio until it closes. A failed install is a call's result, and the next call tries again. @param {string[]} args */
+/**
+ * Serves stdio until it closes. A failed install is a call's result, and the next call tries again.
+ * @param {string[]} args
+ */
 export async function standIn(args) {
-  // Codex starts a server in the plugin's folder, and replaces that folder when it refreshes the marketplace.
+  // Codex starts a server in the plugin's folder, and replaces that folder when it refreshes the
+  // marketplace.
   if (process.cwd() === PLUGIN) process.chdir("/");
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => process.exit());
   /** @type {string[]} */
@@ -72,7 +77,10 @@ function parseMessage(line) {
   }
 }
 
-/** Not `readline`, which also splits at U+2028, and JSON may hold that. @param {import("node:stream").Readable} stream */
+/**
+ * Not `readline`, which also splits at U+2028, and JSON may hold that.
+ * @param {import("node:stream").Readable} stream
+ */
 async function* readLines(stream) {
   let rest = "";
   for await (const chunk of stream.setEncoding("utf8")) {
