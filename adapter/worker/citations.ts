@@ -1,12 +1,9 @@
-import { basename } from "node:path";
-import { hasCode } from "../base/errors.ts";
-import { escapeRegex } from "../base/format.ts";
-import { cleanLine } from "../digest/shape.ts";
-import { listFiles } from "../files/list.ts";
 import type { Reach } from "../files/paths.ts";
-import { type Attachment, attachEach } from "../files/resolve.ts";
-import { readLines } from "../files/text.ts";
+import type { Attachment } from "../files/resolve.ts";
+import { findCitedFiles, looksLikeFile } from "./cited-files.ts";
+import { fragmentsOf, mentionOf } from "./claim-patterns.ts";
 import { type Citation, findClaims, type Quotation } from "./claims.ts";
+import { type Expectation, NEARBY_LINES, type Scan, scanFile } from "./scan-file.ts";
 
 interface CitationOptions {
   attachments: Attachment[];
@@ -16,182 +13,157 @@ interface CitationOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** What a file holds: its length, where each pattern first matches, and how far from the cited lines at the least. */
-interface Scan {
-  name: string;
-  lines: number;
-  firstLines: Map<RegExp, number>;
-  distances: Map<RegExp, number>;
+/** What is looked for, and where. */
+interface Search {
+  /** The patterns that stand for each claim. */
+  patterns: Map<Citation | Quotation, RegExp[]>;
+  /** The files that each cited path may mean. */
+  citedFiles: Map<string, Attachment[]>;
 }
 
-// With none of these endings and no folder, a name that is no file is taken for a host or a label.
-const FILE_NAME =
-  /[\\/].*\.[a-z]\w*$|\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|swift|php|c|h|cc|cpp|hpp|cs|sh|sql|vue|s?css|html|md|txt|log|jsonl?|ya?ml|toml|xml|ini|cfg|conf|csv)$/i;
-const OVERLAP_LINES = 20;
-const NEARBY_LINES = 10;
+/** What the claims are judged by. */
+interface Findings extends Search {
+  /** The scan of each file, by its full path. */
+  scans: Map<string, Scan>;
+  evidence: string[];
+}
+
+/** Why the claim that ends at `end` does not hold. */
+interface Mark {
+  end: number;
+  isBlock: boolean;
+  fault: string;
+}
 
 /** Marks in place each `path:line` and each quotation that does not hold against the real files. */
 export async function checkCitations(
   answer: string,
   options: CitationOptions,
 ): Promise<{ answer: string; checked: number; failed: number }> {
-  const { attachments, evidence } = options;
-  const { citations, quotations } = findClaims(
-    answer,
-    attachments.map(({ name }) => name),
+  const { attachments, reach, evidence, signal } = options;
+  const names = attachments.map(({ name }) => name);
+  const { citations: candidates, quotations } = findClaims(answer, names);
+  const paths = candidates.map(({ path }) => path);
+  const citedFiles = await findCitedFiles(paths, attachments, reach);
+  // A name that neither is a file nor looks like one is a host or a label, as in `localhost:80`.
+  const citations = candidates.filter(
+    ({ path }) => citedFiles.get(path)?.length || looksLikeFile(path),
   );
-  const filesOf = await locate(citations, options);
-  const places = citations.filter((place) => filesOf(place).length || FILE_NAME.test(place.path));
-  const patterns = new Map<Citation | Quotation, RegExp[]>([
-    ...places.map((place) => [place, [mentionOf(place)]] as [Citation, RegExp[]]),
-    ...quotations.map((quotation) => [quotation, fragmentsOf(quotation)] as [Quotation, RegExp[]]),
-  ]);
-  const scans = new Map<string, Scan>();
-  for (const file of patterns.size ? [...attachments, ...places.flatMap(filesOf)] : []) {
-    const cited = quotations.filter(({ citation }) =>
-      filesOf(citation).some(({ path }) => path === file.path),
-    );
-    if (!scans.has(file.path))
-      scans.set(file.path, await scanFile(file, patterns, cited, options.signal));
-  }
-  const scansOf = (place?: Citation) => filesOf(place).flatMap(({ path }) => scans.get(path) ?? []);
-  const isShown = (pattern: RegExp) => evidence.some((text) => text.search(pattern) >= 0);
-  const isAnywhere = (claim: Citation | Quotation) =>
-    patterns
-      .get(claim)
-      ?.every(
-        (pattern) =>
-          isShown(pattern) || [...scans.values()].some((scan) => scan.firstLines.has(pattern)),
-      );
 
-  const judgePlace = (place: Citation) => {
-    const [scan] = scansOf(place).sort((a, b) => b.lines - a.lines);
-    // A log may name a line of a file that is elsewhere, or has changed since.
-    if (
-      (scan && place.from >= 1 && Math.max(place.from, place.to) <= scan.lines) ||
-      isAnywhere(place)
-    )
-      return undefined;
-    return scan ? `${scan.name} has ${scan.lines} lines` : "no such file";
-  };
-  const judgeQuotation = (quotation: Quotation) => {
-    const { citation } = quotation;
-    if (!isAnywhere(quotation)) return "not found in the input";
-    const cited = scansOf(citation);
-    const fragments = patterns.get(quotation) ?? [];
-    const distance = (pattern: RegExp) =>
-      Math.min(...cited.map(({ distances }) => distances.get(pattern) ?? Infinity));
-    // A block may leave out any number of lines. Words in a sentence belong together.
-    const astray = fragments.some((pattern) => distance(pattern) === 0)
-      ? fragments.find((pattern) => !quotation.isBlock && distance(pattern) > NEARBY_LINES)
-      : fragments[0];
-    if (!astray || !citation || !cited.length) return undefined;
-    const others = isShown(astray) || isAnywhere(citation) ? [] : scans.values();
-    const holder = [...cited, ...others].find((scan) => scan.firstLines.has(astray));
-    return (
-      holder &&
-      `found at ${holder.name}:${holder.firstLines.get(astray)}, not at line ${citation.from}`
-    );
-  };
+  const patterns: Search["patterns"] = new Map();
+  for (const citation of citations) patterns.set(citation, [mentionOf(citation)]);
+  for (const quotation of quotations) patterns.set(quotation, fragmentsOf(quotation));
+  if (patterns.size === 0) return { answer, checked: 0, failed: 0 };
 
-  const marks = [
-    ...places.map((place) => ({ ...place, isBlock: false, fault: judgePlace(place) })),
-    ...quotations.map((quotation) => ({ ...quotation, fault: judgeQuotation(quotation) })),
-  ].filter(({ fault }) => fault);
-  let marked = answer;
-  for (const { end, isBlock, fault } of marks.sort((a, b) => b.end - a.end)) {
-    marked = `${marked.slice(0, end)}${isBlock ? "\n" : " "}[unverified: ${fault}]${marked.slice(end)}`;
+  const search = { patterns, citedFiles };
+  const files = [...attachments, ...citations.flatMap((citation) => filesOf(citation, search))];
+  const scans = await scanFiles(files, quotations, search, signal);
+  const findings = { ...search, scans, evidence };
+
+  const marks: Mark[] = [];
+  for (const citation of citations) {
+    const fault = judgeCitation(citation, findings);
+    if (fault) marks.push({ end: citation.end, isBlock: false, fault });
   }
-  return { answer: marked, checked: patterns.size, failed: marks.length };
+  for (const quotation of quotations) {
+    const fault = judgeQuotation(quotation, findings);
+    if (fault) marks.push({ end: quotation.end, isBlock: quotation.isBlock, fault });
+  }
+  return { answer: insertMarks(answer, marks), checked: patterns.size, failed: marks.length };
 }
 
-/** The files that each citation may mean. Models often give only the end of a path. */
-async function locate(citations: Citation[], { attachments, reach }: CitationOptions) {
-  const found = new Map<string, Attachment[]>();
-  let listed: string[] | undefined;
-  for (const path of new Set(citations.map(({ path }) => path))) {
-    const isMeant = (name: string) =>
-      `/${name}`.endsWith(`/${path.replaceAll("\\", "/").replace(/^\.\//, "")}`);
-    const files = attachments.filter(({ name }) => name === path);
-    if (!files.length) {
-      for await (const file of attachEach([path], reach)) files.push(file);
-      files.push(...attachments.filter(({ name }) => isMeant(name)));
-    }
-    if (!files.length && FILE_NAME.test(path)) {
-      listed ??= await listFiles(reach.cwd);
-      for await (const file of attachEach(listed.filter(isMeant).slice(0, 50), reach))
-        files.push(file);
-    }
-    found.set(path, files);
-  }
-  return (citation?: Citation) => (citation && found.get(citation.path)) || [];
-}
-
-async function scanFile(
-  { name, path }: Attachment,
-  patterns: Map<Citation | Quotation, RegExp[]>,
-  cited: Quotation[],
+async function scanFiles(
+  files: Attachment[],
+  quotations: Quotation[],
+  search: Search,
   signal?: AbortSignal,
-): Promise<Scan> {
-  const scan: Scan = { name, lines: 0, firstLines: new Map(), distances: new Map() };
-  let lines: string[] = [];
-  try {
-    for await (const batch of readLines({ path }, signal)) {
-      lines = [...lines.slice(-OVERLAP_LINES), ...batch.map(cleanLine)];
-      scan.lines += batch.length;
-      const [text, top] = [lines.join("\n"), scan.lines - lines.length + 1];
-      const lineAt = (index: number) => top + text.slice(0, index).split("\n").length - 1;
-      for (const pattern of [...patterns.values()].flat()) {
-        const index = scan.firstLines.has(pattern) ? -1 : text.search(pattern);
-        if (index >= 0) scan.firstLines.set(pattern, lineAt(index));
-      }
-      for (const quotation of cited) {
-        const { from, to } = quotation.citation as Citation;
-        if (to + NEARBY_LINES < top || from - NEARBY_LINES > scan.lines) continue;
-        for (const pattern of patterns.get(quotation) ?? []) {
-          for (const { 0: match, index } of text.matchAll(pattern)) {
-            const distance = Math.max(0, from - lineAt(index + match.length), lineAt(index) - to);
-            scan.distances.set(
-              pattern,
-              Math.min(distance, scan.distances.get(pattern) ?? Infinity),
-            );
-            if (lineAt(index) >= from) break;
-          }
-        }
-      }
-    }
-  } catch (error) {
-    // Nobody was shown what lies past a line that is too long to read.
-    if (!hasCode(error, "line_too_long")) throw error;
+): Promise<Map<string, Scan>> {
+  const patterns = [...search.patterns.values()].flat();
+  const scans = new Map<string, Scan>();
+  for (const file of files) {
+    if (scans.has(file.path)) continue;
+    const expectations = quotations.flatMap((quotation) => expectedIn(file, quotation, search));
+    scans.set(file.path, await scanFile(file, patterns, expectations, signal));
   }
-  return scan;
+  return scans;
 }
 
-/** How compilers and stack traces write a place. */
-function mentionOf({ path, from }: Citation): RegExp {
-  return new RegExp(`${escapeRegex(path)}(:|\\(|", line )${from}\\b`, "g");
+/** Where a quotation's fragments should be in a file. It is empty if another file is cited. */
+function expectedIn(file: Attachment, quotation: Quotation, search: Search): Expectation[] {
+  const { citation } = quotation;
+  if (!citation) return [];
+  const citesFile = filesOf(citation, search).some(({ path }) => path === file.path);
+  if (!citesFile) return [];
+  const fragments = search.patterns.get(quotation) ?? [];
+  return fragments.map((pattern) => ({ pattern, from: citation.from, to: citation.to }));
 }
 
-/** A pattern for each stretch between ellipses. Case, spacing, wrapping and the style of quote marks may differ. */
-function fragmentsOf({ text, citation }: Quotation): RegExp[] {
-  const ours = new RegExp(
-    `^\\s*(\\S*${escapeRegex(basename(citation?.path ?? ""))}:)?\\d+:(?!\\d)|\\[×.*\\]`,
-    "gm",
-  );
-  const stretches = text.replace(ours, "").split(/\n|\[?(?:\.{3}|…)\]?/);
-  return stretches.flatMap((stretch) => {
-    const bare = stretch.replace(/\\(?=["'])|^\s*["“]|["”.,;]+\s*$/g, "");
-    const tokens = (bare.match(/\w+|\S/g) ?? []).slice(0, 300);
-    const source = tokens.map((token, at) => {
-      const gap = !at
-        ? ""
-        : /^\w\w/.test(`${tokens[at - 1]?.at(-1)}${token}`)
-          ? "[\\s/*#`]+"
-          : "\\s*";
-      return gap + (/["'`“”‘’]/.test(token) ? "\\\\?[\"'`“”‘’]" : escapeRegex(token));
-    });
-    return /[\p{L}\d]/u.test(bare)
-      ? new RegExp(source.join("") + (/\d$/.test(bare) ? "(?!\\d)" : ""), "gi")
-      : [];
-  });
+function judgeCitation(citation: Citation, findings: Findings): string | undefined {
+  const [longest] = scansOf(citation, findings).sort((a, b) => b.lineCount - a.lineCount);
+  const lastLine = Math.max(citation.from, citation.to);
+  if (longest && citation.from >= 1 && lastLine <= longest.lineCount) return undefined;
+  // A log may name a line of a file that is elsewhere, or has changed since.
+  if (isFound(citation, findings)) return undefined;
+  return longest ? `${longest.name} has ${longest.lineCount} lines` : "no such file";
+}
+
+function judgeQuotation(quotation: Quotation, findings: Findings): string | undefined {
+  if (!isFound(quotation, findings)) return "not found in the input";
+  const { citation } = quotation;
+  if (!citation) return undefined;
+  const citedScans = scansOf(citation, findings);
+  if (citedScans.length === 0) return undefined;
+  const fragments = findings.patterns.get(quotation) ?? [];
+  const misplaced = findMisplaced(fragments, citedScans, quotation.isBlock);
+  if (!misplaced) return undefined;
+  // The words may come from a log or a tool's output that speaks of the cited line.
+  const mayBeAboutLine = isInEvidence(misplaced, findings) || isFound(citation, findings);
+  const searched = mayBeAboutLine ? citedScans : [...citedScans, ...findings.scans.values()];
+  const holder = searched.find((scan) => scan.firstLines.has(misplaced));
+  if (!holder) return undefined;
+  const line = holder.firstLines.get(misplaced);
+  return `found at ${holder.name}:${line}, not at line ${citation.from}`;
+}
+
+/** A fragment of a quotation that is not where the citation says. */
+function findMisplaced(fragments: RegExp[], scans: Scan[], isBlock: boolean): RegExp | undefined {
+  const distanceOf = (fragment: RegExp) =>
+    Math.min(...scans.map(({ distances }) => distances.get(fragment) ?? Infinity));
+  const touchesCitedLines = fragments.some((fragment) => distanceOf(fragment) === 0);
+  if (!touchesCitedLines) return fragments[0];
+  // A block may leave out any number of lines. Words in a sentence belong together.
+  if (isBlock) return undefined;
+  return fragments.find((fragment) => distanceOf(fragment) > NEARBY_LINES);
+}
+
+/** Whether each pattern of a claim matches somewhere, in the evidence or in any file. */
+function isFound(claim: Citation | Quotation, findings: Findings): boolean {
+  const patterns = findings.patterns.get(claim);
+  if (!patterns) return false;
+  const scans = [...findings.scans.values()];
+  const isInFile = (pattern: RegExp) => scans.some((scan) => scan.firstLines.has(pattern));
+  return patterns.every((pattern) => isInEvidence(pattern, findings) || isInFile(pattern));
+}
+
+function isInEvidence(pattern: RegExp, { evidence }: Findings): boolean {
+  return evidence.some((text) => text.search(pattern) >= 0);
+}
+
+function filesOf(citation: Citation, { citedFiles }: Search): Attachment[] {
+  return citedFiles.get(citation.path) ?? [];
+}
+
+function scansOf(citation: Citation, findings: Findings): Scan[] {
+  return filesOf(citation, findings).flatMap(({ path }) => findings.scans.get(path) ?? []);
+}
+
+function insertMarks(answer: string, marks: Mark[]): string {
+  // Going backwards keeps the positions of the remaining marks true.
+  const lastFirst = marks.toSorted((a, b) => b.end - a.end);
+  let marked = answer;
+  for (const { end, isBlock, fault } of lastFirst) {
+    const separator = isBlock ? "\n" : " ";
+    marked = `${marked.slice(0, end)}${separator}[unverified: ${fault}]${marked.slice(end)}`;
+  }
+  return marked;
 }

@@ -1,3 +1,5 @@
+import { isSuggested } from "./suggestions.ts";
+
 /** `path:10` or `path:10-20` in an answer. A mark would go at `end`. */
 export interface Citation {
   path: string;
@@ -15,92 +17,78 @@ export interface Quotation {
   citation: Citation | undefined;
 }
 
-const PLACE = /:L?(\d{1,9})(?:[-–]L?(\d{1,9}))?(?::\d+)?(?![\w/]|\.\d)/g;
+/** A part of the answer in quote marks, in backticks or after `>`. It may be a quotation. */
+interface Span {
+  text: string;
+  start: number;
+  end: number;
+  isBlock: boolean;
+  isCode: boolean;
+}
+
+/** What follows the path in a citation: `:10`, `:10-20`, `:L10` or `:10:5`. */
+const LINE_NUMBERS = /:L?(\d{1,9})(?:[-–]L?(\d{1,9}))?(?::\d+)?(?![\w/]|\.\d)/g;
+/** The path at the end of a text. It may have a drive letter, or folders such as `[id]`. */
 const PATH_BEFORE =
   /(?:\b[A-Z]:(?=\\))?(?<![\p{L}\d_./\\~@+-])(?:[\p{L}\d_./\\~@+-]|(?<=\/)[[(][\w.]+[\])])+$/u;
+/** One group each for a fenced block, inline code, three kinds of quote marks and a `>` line. */
 const QUOTED =
   /^ *```.*\n([\s\S]*?)\n *```|`([^`\n]+)`|(?<![\w"])"((?:[^"\n\\]|\\.)+)"|“([^”\n]+)”|(?<=:\d+:? )'((?:[^'\n]|(?<=\w)'(?=\w))+)'(?=[.,;]?$|[,;] | \()|^ *> (.+)/gm;
-const PROPOSAL =
-  /\b(should|would|could(?! ?n))\b|\b(no|not|never|without|missing|lacks)( \w+){0,2}$/i;
-const SUGGESTION = /\b(instead|fix|replace|suggest\w*|recommend\w*|propos\w*|e\.g|example)\b/i;
-// Only where a clause starts: "the run failed" and "the port is in use" order nothing.
-const ORDER =
-  /(^[\W\d]*|[,;:] |\b(and|then|or|so|to|can|must|please|just|you|we|may|might|maybe|first|also|simply) )(try|use|add|change|rename|consider|run|set)\b(?! (\w+ed|is|was)\b(?!\S))/i;
-const REPORT =
-  /\b(says?|said|reads|shows|logs|logged|reports|prints|(fail|exit|end|crash|die)\w* with|error):?$/i;
+/** What may stand between a citation and the quotation after it, such as " says: ". */
 const LEADS_TO_QUOTE =
   /^[\s*)\]]*(?:(?:says|reads|shows|logs|reports)(?:(?: \w+){1,3}:)?|has|is|contains)?[\s:,(*–—-]*$/;
+/** What may stand between a quotation and the citation after it, such as " in ". */
 const LEADS_TO_CITATION = /^[ *,–—-]*(?:[([]|at|in|from|on)?[ *]*$/;
 
-/** The citations and quotations in an answer. Code that is only mentioned or suggested is no quotation. */
+/**
+ * Finds the citations and quotations in an answer. Code that is only mentioned or suggested is no
+ * quotation. `names` are those of the attachments.
+ */
 export function findClaims(
   answer: string,
   names: string[],
 ): { citations: Citation[]; quotations: Quotation[] } {
-  const spans = [...answer.matchAll(QUOTED)].map((match) => ({
-    text: match.slice(1).find(Boolean) ?? "",
-    start: match.index,
-    end: match.index + match[0].length,
-    isBlock: match[1] !== undefined,
-    isCode: match[1] !== undefined || match[2] !== undefined,
-  }));
-  const citations: Citation[] = [];
-  const leadingTo = (start: number) => {
-    const before = citations.findLast((place) => place.start <= start);
-    return before && LEADS_TO_QUOTE.test(answer.slice(before.end, start)) ? before : undefined;
-  };
-  for (const match of answer.matchAll(PLACE)) {
-    const place = toCitation(answer, match, names);
-    const span = place && spans.find(({ start, end }) => start < place.start && place.end <= end);
-    if (place && !span) citations.push(place);
-    // A place deeper inside code or a quotation belongs to that text.
-    if (!place || !span || span.isBlock || place.start > span.start + 2) continue;
-    const rest = span.text.slice(place.end - place.start).replace(/^:?\s*/, "");
-    // So does one that opens a cited line, as in a compiler's log.
-    const outer = leadingTo(span.start);
-    if (
-      rest &&
-      outer &&
-      outer.path !== place.path &&
-      /^:? $/.test(answer.slice(outer.end, span.start))
-    )
-      continue;
-    span.text = rest;
-    citations.push({ ...place, start: span.start, end: span.end });
-  }
-  let taken: Citation | undefined;
-  const quotations = spans.flatMap(({ text, start, end, isBlock, isCode }): Quotation | [] => {
-    const before = leadingTo(start);
-    const leading = before === taken ? undefined : before;
-    const gap = answer.slice(leading?.end ?? start, start);
-    const after = citations.find((place) => place.start >= end);
-    const trailing =
-      after && LEADS_TO_CITATION.test(answer.slice(end, after.start)) ? after : undefined;
-    const isTrailed =
-      trailing &&
-      (!leading || gap.includes("\n") || /[([]/.test(answer.slice(end, trailing.start)));
-    const citation = isTrailed ? trailing : leading;
-    if (isTrailed && text.includes(" ")) taken = trailing;
-    if (isSuggested(answer.slice(Math.max(0, start - 200), start))) return [];
-    const words = text.trim().split(/\s+/).length;
-    if (citation ? words > 1 || /=|\(.+\)/.test(text) : words > 2 && !isCode)
-      return { text, end, isBlock, citation };
-    // One word given as all that a line says may be a name from nearby, but it must exist.
-    const standsAlone = gap === ": " && /^\.?(\n|$)/.test(answer.slice(end, end + 2));
-    return standsAlone && text ? { text, end, isBlock, citation: undefined } : [];
-  });
-  return { citations, quotations };
+  const spans = findSpans(answer);
+  const citations = extractCitations(answer, spans, names);
+  return { citations, quotations: findQuotations(answer, spans, citations) };
 }
 
-/** Whether the sentence so far proposes or denies something, and does not then go on to report. */
-function isSuggested(before: string): boolean {
-  const sentence =
-    before
-      .trimEnd()
-      .split(/\n|[.!?] /)
-      .at(-1) ?? "";
-  const lead = sentence.replace(/`[^`]*`|"[^"]*"|\S+:\d\S*/g, "~");
-  return PROPOSAL.test(lead) || ((SUGGESTION.test(lead) || ORDER.test(lead)) && !REPORT.test(lead));
+function findSpans(answer: string): Span[] {
+  return [...answer.matchAll(QUOTED)].map((match) => {
+    const [whole, block, inlineCode] = match;
+    return {
+      text: match.slice(1).find(Boolean) ?? "",
+      start: match.index,
+      end: match.index + whole.length,
+      isBlock: block !== undefined,
+      isCode: block !== undefined || inlineCode !== undefined,
+    };
+  });
+}
+
+/** Finds the citations. One that opens a span is removed from the text of that span. */
+function extractCitations(answer: string, spans: Span[], names: string[]): Citation[] {
+  const citations: Citation[] = [];
+  for (const match of answer.matchAll(LINE_NUMBERS)) {
+    const citation = toCitation(answer, match, names);
+    if (!citation) continue;
+    const span = spans.find(({ start, end }) => start < citation.start && citation.end <= end);
+    if (!span) {
+      citations.push(citation);
+      continue;
+    }
+    // A `path:line` deeper inside code or a quotation is a part of that text.
+    if (span.isBlock || citation.start > span.start + 2) continue;
+    const rest = span.text.slice(citation.end - citation.start).replace(/^:?\s*/, "");
+    // So is one that opens a line quoted from another file, such as a compiler's log.
+    const outer = citationBefore(answer, span, citations);
+    const quotesOtherFile =
+      outer && outer.path !== citation.path && /^:? $/.test(answer.slice(outer.end, span.start));
+    if (rest && quotesOtherFile) continue;
+    span.text = rest;
+    citations.push({ ...citation, start: span.start, end: span.end });
+  }
+  return citations;
 }
 
 function toCitation(answer: string, match: RegExpExecArray, names: string[]): Citation | undefined {
@@ -108,7 +96,75 @@ function toCitation(answer: string, match: RegExpExecArray, names: string[]): Ci
   const word = PATH_BEFORE.exec(before)?.[0] ?? "";
   // An attachment's name may hold spaces or brackets.
   const path = names.find((name) => name.length > word.length && before.endsWith(name)) ?? word;
-  if (!/\p{L}/u.test(path) || /:\/\/\S*$/.test(before)) return undefined;
-  const [from, end] = [Number(match[1]), match.index + match[0].length];
-  return { path, from, to: Number(match[2] ?? from), start: match.index - path.length, end };
+  const hasLetter = /\p{L}/u.test(path);
+  const isInUrl = /:\/\/\S*$/.test(before);
+  if (!hasLetter || isInUrl) return undefined;
+  const [numbers, firstLine, lastLine = firstLine] = match;
+  return {
+    path,
+    from: Number(firstLine),
+    to: Number(lastLine),
+    start: match.index - path.length,
+    end: match.index + numbers.length,
+  };
+}
+
+function findQuotations(answer: string, spans: Span[], citations: Citation[]): Quotation[] {
+  const quotations: Quotation[] = [];
+  // A citation that belongs to the words before it does not also introduce the next ones.
+  let taken: Citation | undefined;
+  for (const span of spans) {
+    const { text, start, end, isBlock } = span;
+    const before = citationBefore(answer, span, citations);
+    const leading = before === taken ? undefined : before;
+    const trailing = citationAfter(answer, span, citations, leading);
+    if (trailing && text.includes(" ")) taken = trailing;
+    if (isSuggested(answer.slice(Math.max(0, start - 200), start))) continue;
+    const citation = trailing ?? leading;
+    if (isLongEnough(span, citation)) {
+      quotations.push({ text, end, isBlock, citation });
+    } else if (text && leading && standsAlone(answer, span, leading)) {
+      // One word given as all that a line says may be a name from nearby, but it must exist.
+      quotations.push({ text, end, isBlock, citation: undefined });
+    }
+  }
+  return quotations;
+}
+
+/** The citation that introduces a span, as in `a.ts:10 says "…"`. */
+function citationBefore(answer: string, span: Span, citations: Citation[]): Citation | undefined {
+  const nearest = citations.findLast(({ start }) => start <= span.start);
+  if (!nearest) return undefined;
+  return LEADS_TO_QUOTE.test(answer.slice(nearest.end, span.start)) ? nearest : undefined;
+}
+
+/** The citation that follows a span, as in `"…" (a.ts:10)`, unless `leading` fits it better. */
+function citationAfter(
+  answer: string,
+  span: Span,
+  citations: Citation[],
+  leading: Citation | undefined,
+): Citation | undefined {
+  const nearest = citations.find(({ start }) => start >= span.end);
+  if (!nearest) return undefined;
+  const gap = answer.slice(span.end, nearest.start);
+  if (!LEADS_TO_CITATION.test(gap)) return undefined;
+  const isLedOnSameLine = leading && !answer.slice(leading.end, span.start).includes("\n");
+  const isInBrackets = /[([]/.test(gap);
+  return isInBrackets || !isLedOnSameLine ? nearest : undefined;
+}
+
+/** Whether a span is more than a name or a term. With a citation, less is needed. */
+function isLongEnough({ text, isCode }: Span, citation: Citation | undefined): boolean {
+  const wordCount = text.trim().split(/\s+/).length;
+  if (!citation) return wordCount > 2 && !isCode;
+  const isAssignmentOrCall = /=|\(.+\)/.test(text);
+  return wordCount > 1 || isAssignmentOrCall;
+}
+
+/** Whether a span is all that follows its citation on the line, as in `a.ts:10: "word"`. */
+function standsAlone(answer: string, span: Span, leading: Citation): boolean {
+  const followsColon = answer.slice(leading.end, span.start) === ": ";
+  const endsLine = /^\.?(\n|$)/.test(answer.slice(span.end, span.end + 2));
+  return followsColon && endsLine;
 }
