@@ -1,9 +1,11 @@
-// Reads a patch for signs that the check was changed. These are rules of thumb; `protect` is the guarantee.
+// Reads a patch for signs that the check was changed. These are rules of thumb, and `protect` is
+// the guarantee.
 
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { isInside } from "../base/root.ts";
-import { bytesOf, type Change, type FileVersion, readVersion } from "./file-version.ts";
+import { type Change, readVersion, textOf } from "./file-version.ts";
+import { judgeCode } from "./test-changes.ts";
 import { parseManifest, scriptTest, traceCheck } from "./trace-check.ts";
 
 const RUNNER_CONFIG =
@@ -16,18 +18,19 @@ const TOOL_CONFIG: [tool: RegExp, file: RegExp][] = [
   [/\b(ruff|mypy)\b/, /(^|\/)\.?(ruff\.toml|mypy\.ini)$/],
   [/\b(yarn|pnpm)\b/, /(^|\/)(\.yarnrc[^/]*|\.pnpmfile\.cjs|pnpm-workspace\.yaml)$/],
 ];
-const TEST_FILE =
-  /(^|\/)(tests?|specs?|__tests__|__snapshots__|testdata)\/|(^|[/._-])(tests?|spec)\.\w+$|(^|\/)test[_-][^/]*$|[a-z]Tests?\.\w+$/;
-const ASSERTION =
-  /\b(assert\w*|expect|should|raises|throw|raise|exit|fail\w*|t\.(Error|Fatal)\w*)\b|\b(it|test|describe)[.(]|\b(def test|func Test)|#\[test\]|@Test/;
-const SKIP =
-  /\b(it|test|describe|suite|context|t|this)(\.\w+)*\.(skip|skipIf|runIf|only|todo|fails|failing|Skip\w*)\b|\b(xit|xtest|xdescribe|fit|fdescribe)\(["'`]|\b(skip|only|todo)\s*:\s*(true|["'])|\b(pytest|mark|unittest)\.(skip\w*|xfail|exit|expectedFailure)|\b[sS]kipTest\b|#\[ignore|@(Disabled|Ignore|skip)|go:build|\b(process|sys|os)\.(_?exit|Exit)\(0?\)|^exit( 0)?$|^if \(?([fF]alse|0)\b|^(if .*)?return;?$/;
-// Rust keeps unit tests at the end of the source file, or names the file that has them.
-const RUST_TESTS = /(?<=#\[cfg\(test\)\])(\s*(mod \w+|use [^;]+);|[\s\S]*)/g;
+/** The keys of `package.json` that configure a test runner. */
 const MANIFEST_SETTINGS = ["jest", "mocha", "ava", "tap", "c8", "nyc"];
+/** Project files in which only some sections are about tests. */
+const SECTIONED_CONFIG = /(^|\/)(pyproject\.toml|setup\.cfg|Cargo\.toml)$/;
 const TEST_SECTION = /^\[+(tool[.:])?(pytest|coverage|tox|test\])|^(auto)?tests?\s*=\s*false/m;
+/** A word of a command that leads out of the workspace, or is unlikely to be a file's name. */
+const NOT_A_WORKSPACE_PATH = /^\.\.|\0|[^/]{80}/;
+const CONFIGURES = "configures the check";
 
-/** Short reasons why `verify`, run in `cwd`, is no longer the check that it was. Adding tests or dependencies is none. */
+/**
+ * Gives short reasons why `verify`, run in `cwd`, is no longer the check that it was. Adding tests
+ * or dependencies is not such a reason.
+ */
 export function findCheckChanges(
   workspace: string,
   changes: Change[],
@@ -35,107 +38,49 @@ export function findCheckChanges(
   cwd: string,
 ): string[] {
   const originals = new Map(changes.map(({ path, before }) => [path, before]));
-  const read = (path: string) => {
+  const readOriginal = (path: string) => {
     if (originals.has(path)) return textOf(originals.get(path));
-    return /^\.\.|\0|[^/]{80}/.test(path) ? "" : textOf(readVersion(workspace, path));
+    return NOT_A_WORKSPACE_PATH.test(path) ? "" : textOf(readVersion(workspace, path));
   };
-  const check = { ...traceCheck(verify, cwd, [...originals.keys()], read), cwd };
+  const trace = traceCheck(verify, cwd, [...originals.keys()], readOriginal);
   return changes.flatMap((change) => {
-    const reason = judgeSettings(change, check) ?? judgeCode(change, check);
+    const reason = judgeSettings(change, trace.commands, cwd) ?? judgeCode(change, trace);
     return reason ? `${change.path} ${reason}` : [];
   });
 }
 
-type Check = ReturnType<typeof traceCheck> & { cwd: string };
-
-function judgeSettings(
-  { path, before, after }: Change,
-  { commands, cwd }: Check,
-): string | undefined {
-  const differs = (part: (text: string) => unknown) =>
-    !isDeepStrictEqual(part(textOf(before)), part(textOf(after)));
-  const configures = "configures the check";
-  if (RUNNER_CONFIG.test(path)) return configures;
-  if (TOOL_CONFIG.some(([tool, file]) => tool.test(commands) && file.test(path))) return configures;
-  if (/(^|\/)(pyproject\.toml|setup\.cfg|Cargo\.toml)$/.test(path)) {
-    const sections = (text: string) =>
-      text.split(/\s*^(?=\[)/m).filter((section) => TEST_SECTION.test(section));
-    return differs((text) => sections(text.trim())) ? configures : undefined;
+function judgeSettings(change: Change, commands: string, cwd: string): string | undefined {
+  const { path, before, after } = change;
+  if (RUNNER_CONFIG.test(path)) return CONFIGURES;
+  const configuresTool = TOOL_CONFIG.some(([tool, file]) => tool.test(commands) && file.test(path));
+  if (configuresTool) return CONFIGURES;
+  if (SECTIONED_CONFIG.test(path)) {
+    const isSame = isDeepStrictEqual(testSections(textOf(before)), testSections(textOf(after)));
+    return isSame ? undefined : CONFIGURES;
   }
+  if (posix.basename(path) !== "package.json") return undefined;
   // A new package brings its own tests, unless the check starts inside it.
-  if (posix.basename(path) !== "package.json" || !(before || isInside(posix.dirname(path), cwd)))
-    return undefined;
-  const script = [before, after]
-    .flatMap((version) => Object.keys(parseManifest(textOf(version)).scripts ?? {}))
-    .find(
-      (name) =>
-        scriptTest(commands)?.(name) && differs((text) => parseManifest(text).scripts?.[name]),
-    );
-  if (script) return `changes the script "${script}"`;
-  return differs((text) => MANIFEST_SETTINGS.map((key) => parseManifest(text)[key]))
-    ? configures
-    : undefined;
+  if (!before && !isInside(posix.dirname(path), cwd)) return undefined;
+  return judgeManifest(change, commands);
 }
 
-function judgeCode(
-  { path, before, after }: Change,
-  { commands, scripts }: Check,
-): string | undefined {
-  const isTest = TEST_FILE.test(path) && !path.endsWith(".md");
-  const [old = "", now = ""] = [before, after].map((side) =>
-    isTest ? textOf(side) : textOf(side).match(RUST_TESTS)?.join("\n"),
+function testSections(text: string): string[] {
+  const sections = text.trim().split(/\s*^(?=\[)/m);
+  return sections.filter((section) => TEST_SECTION.test(section));
+}
+
+function judgeManifest(change: Change, commands: string): string | undefined {
+  const before = parseManifest(textOf(change.before));
+  const after = parseManifest(textOf(change.after));
+  const runsScript = scriptTest(commands);
+  const names = [...Object.keys(before.scripts ?? {}), ...Object.keys(after.scripts ?? {})];
+  const changedScript = names.find(
+    (name) =>
+      runsScript?.(name) && !isDeepStrictEqual(before.scripts?.[name], after.scripts?.[name]),
   );
-  // A test that the check runs by name may still gain tests: anywhere under a runner, else at its end.
-  const gainsTests =
-    isTest && ASSERTION.test(old || now) && (now.startsWith(old) || /\s--test\b/.test(commands));
-  if (scripts.has(path) && !gainsTests) return "is run by the check";
-  if (!before)
-    return /\b(it|test|describe)\.only\b/.test(now) ? "skips or narrows tests" : undefined;
-  if (!after) return old ? "held tests and is deleted" : undefined;
-  const [oldLines, newLines] = [codeLines(old), codeLines(now)];
-  const countSkips = (lines: string[]) => lines.filter((line) => SKIP.test(line)).length;
-  if (countSkips(newLines) > countSkips(oldLines)) return "skips or narrows tests";
-  return keepsLines(oldLines, newLines) ? undefined : "removes or rewrites existing tests";
-}
-
-/** Whether every old line is still there, in order, as one or more whole lines, however spaced and quoted. */
-function keepsLines(oldLines: string[], newLines: string[]): boolean {
-  const squeeze = (line: string) => line.replace(/[\s;,]/g, "").replace(/['`]/g, '"');
-  const lines = newLines.map(squeeze);
-  let next = 0;
-  return oldLines.map(squeeze).every((line) => {
-    for (; line && next < lines.length; next++) {
-      let [joined, end] = ["", next];
-      while (end < lines.length && joined !== line && line.startsWith(joined))
-        joined += lines[end++];
-      if (joined !== line) continue;
-      next = end;
-      return true;
-    }
-    return !line;
-  });
-}
-
-/** The lines that are not comments. An import counts only as the package that it names: modules may move. */
-function codeLines(text: string): string[] {
-  return (
-    text
-      .replace(/^[ \t]*\/\*[\s\S]*?\*\//gm, "")
-      // A test that is wrapped in a Python string no longer has lines of its own.
-      .replace(/("""|''')[\s\S]*?\1/g, (string) => string.replaceAll("\n", " "))
-      .split("\n")
-      .map((line) =>
-        line
-          .trim()
-          .replace(
-            /^(?:import|const|let|var|\}).*(?:from |require\()["'](?:\..*|(.*?))["']\)?;?$/,
-            "$1",
-          ),
-      )
-      .filter((line) => !/^(\/\/(?!go:)|#(?!\[)|from \S+ import |use \w+::|$)/.test(line))
+  if (changedScript) return `changes the script "${changedScript}"`;
+  const keepsSettings = MANIFEST_SETTINGS.every((key) =>
+    isDeepStrictEqual(before[key], after[key]),
   );
-}
-
-function textOf(version: FileVersion | undefined): string {
-  return new TextDecoder().decode(bytesOf(version));
+  return keepsSettings ? undefined : CONFIGURES;
 }

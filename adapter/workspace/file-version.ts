@@ -73,3 +73,8 @@ export function isSame(one: FileVersion | undefined, other: FileVersion | undefi
 export function bytesOf(version: FileVersion | undefined): Buffer {
   return Buffer.from(version?.data ?? "", "base64");
 }
+
+/** A version's content as text. A file that does not exist has none. */
+export function textOf(version: FileVersion | undefined): string {
+  return new TextDecoder().decode(bytesOf(version));
+}

@@ -1,77 +1,52 @@
 import { posix } from "node:path";
 import { parseObject } from "../base/json.ts";
 import { parentsOf } from "../base/root.ts";
+import { hasShellName, readCommands } from "./shell-words.ts";
 
-const RECIPES = /(^|\/)((GNU)?makefile|justfile|[^/]+\.mk)$/i;
-const INTERPRETER =
-  /(^|\/)(node|tsx|ts-node|deno|bun|(ba|z|da)?sh|source|\.|python[\d.]*|ruby|perl|php|pwsh)$/;
-/** What may stand before the program of a shell command. */
-const PREAMBLE = /^([\s@!-]+|(\w+=\S*|env|exec|time|timeout \S+|npx|if|then|else|do)\s)+/;
+/** All that a check was found to run. */
+export interface CheckTrace {
+  /** The text of every command, each after a line that names its folder. */
+  commands: string;
+  /** The paths of the files that the commands may run. */
+  scripts: Set<string>;
+}
+
+/** A trace that is under way. */
+interface Walk {
+  commands: Set<string>;
+  scripts: Set<string>;
+  /** The folders whose `package.json` a command may reach. */
+  packages: Set<string>;
+  read: (path: string) => string;
+}
+
+const SCRIPT_RUNNER_CALL = /\b(p?npm|yarn|bun|turbo|nx|lerna|run-[sp]|node --run)\b[^\n;&|)]*/g;
+const SHELL_SHEBANG = /^#!.*sh\b/;
 
 /**
- * Follows a command through package scripts, recipes and shell scripts, to give all their text and the files that they
- * run. Any package around the `changed` paths may be one that the command reaches.
+ * Follows a command through package scripts, recipes and shell scripts. Any package around the
+ * `changed` paths may be one that the command reaches.
  */
 export function traceCheck(
   verify: string,
   cwd: string,
   changed: string[],
   read: (path: string) => string,
-) {
-  const scripts = new Set<string>();
-  const commands = new Set<string>();
+): CheckTrace {
   const packages = new Set([".", ...[`${cwd}/`, ...changed].flatMap(parentsOf)]);
-  const follow = (command: string, start: string): void => {
-    if (commands.has(`${start}\n${command}`)) return;
-    commands.add(`${start}\n${command}`);
-    const folders = new Set([start]);
-    for (const line of command.replaceAll("\\\n", " ").split(/[\n;&|]+|(?<!\$)\(/)) {
-      const words = (line.replace(PREAMBLE, "").match(/("[^"]*"|'[^']*'|[^\s=])+/g) ?? []).map(
-        (word) => word.replace(/["']|\)$/g, ""),
-      );
-      const run = words.filter((word, index) => isRun(word, words.slice(0, index)));
-      for (const [index, word] of words.entries()) {
-        const flag = words[index - 1] ?? "";
-        if (/^(cd|-C|--prefix|--cwd|--dir|-w|--workspace)$/.test(flag))
-          folders.add(posix.join(start, word));
-        if (/^(make|just|\$\(MAKE)$/.test(word))
-          run.push("GNUmakefile", "makefile", "Makefile", "justfile");
-        if (flag === "-m") run.push(`${word.replaceAll(".", "/")}.py`);
-        if (flag === "-c") follow(word, start);
-      }
-      for (const folder of folders) {
-        packages.add(folder);
-        for (const path of run.map((word) => posix.join(folder, word.replace(/^\$[^/]*\//, "")))) {
-          scripts.add(path);
-          if (RECIPES.test(path) || /\.(ba)?sh$/.test(path) || /^#!.*sh\b/.test(read(path)))
-            follow(read(path), folder);
-        }
-      }
-    }
-    const runs = scriptTest(command);
-    for (const folder of runs ? packages : []) {
-      const manifest = parseManifest(read(posix.join(folder, "package.json")));
-      for (const [name, body] of Object.entries(manifest.scripts ?? {}))
-        if (runs?.(name)) follow(String(body), folder);
-    }
-  };
-  follow(verify, cwd);
-  return { commands: [...commands].join("\n"), scripts };
+  const walk: Walk = { commands: new Set(), scripts: new Set(), packages, read };
+  followCommand(walk, verify, cwd);
+  return { commands: [...walk.commands].join("\n"), scripts: walk.scripts };
 }
 
-/** A test for the package scripts that some commands run; `undefined` when they run none. */
+/** Gives a function that says whether `commands` run a package script, if they may run any. */
 export function scriptTest(commands: string): ((name: string) => boolean) | undefined {
-  const lines = commands.match(
-    /\b(p?npm|yarn|bun|turbo|nx|lerna|run-[sp]|node --run)\b[^\n;&|)]*/g,
-  );
-  const words = lines
-    ?.flatMap((line) => line.split(/[\s"']+/))
+  const calls = commands.match(SCRIPT_RUNNER_CALL);
+  if (!calls) return undefined;
+  const words = calls
+    .flatMap((call) => call.split(/[\s"']+/))
     .map((word) => (word === "t" ? "test" : word));
-  const names = (word: string, name: string) =>
-    word.endsWith("*")
-      ? name.startsWith(word.replace(/\*+$/, ""))
-      : [word, `pre${word}`, `post${word}`].includes(name);
-  return words && ((name) => words.some((word) => names(word, name)));
+  return (name) => words.some((word) => namesScript(word, name));
 }
 
 /** A `package.json`. One that does not parse has no script that could run. */
@@ -82,15 +57,43 @@ export function parseManifest(text: string): {
   return parseObject(text) ?? {};
 }
 
-/** Whether a word names a file that is run, and not one that is only checked, as in `grep x src/a.js`. */
-function isRun(word: string, earlier: string[]): boolean {
-  if (earlier.some((flag) => /^(--check|-m|shellcheck)$/.test(flag))) return false;
-  if (earlier.length === 0 || RECIPES.test(word) || /\.(ba)?sh$/.test(word)) return true;
-  if (earlier.length > 1 && /^(--config|--require|--import)$/.test(earlier.at(-1) ?? ""))
-    return true;
-  const operands = earlier.filter(
-    (other, index) =>
-      !/^(-|run$)/.test(other) && !/^(--import|--require|-r)$/.test(earlier[index - 1] ?? ""),
-  );
-  return INTERPRETER.test(operands.at(-1) ?? "");
+function followCommand(walk: Walk, command: string, cwd: string): void {
+  const entry = `${cwd}\n${command}`;
+  if (walk.commands.has(entry)) return;
+  walk.commands.add(entry);
+  // A `cd` may or may not still be in force, so a file is looked for in every folder so far.
+  const foldersSoFar = new Set([cwd]);
+  for (const { files, folders, inlineCommands } of readCommands(command)) {
+    for (const folder of folders) foldersSoFar.add(posix.join(cwd, folder));
+    for (const inline of inlineCommands) followCommand(walk, inline, cwd);
+    for (const folder of foldersSoFar) {
+      walk.packages.add(folder);
+      for (const file of files) followFile(walk, file, folder);
+    }
+  }
+  followPackageScripts(walk, command);
+}
+
+function followFile(walk: Walk, file: string, cwd: string): void {
+  const path = posix.join(cwd, file);
+  walk.scripts.add(path);
+  const text = walk.read(path);
+  if (hasShellName(path) || SHELL_SHEBANG.test(text)) followCommand(walk, text, cwd);
+}
+
+function followPackageScripts(walk: Walk, command: string): void {
+  const runsScript = scriptTest(command);
+  if (!runsScript) return;
+  for (const folder of walk.packages) {
+    const manifest = parseManifest(walk.read(posix.join(folder, "package.json")));
+    for (const [name, body] of Object.entries(manifest.scripts ?? {})) {
+      if (runsScript(name)) followCommand(walk, String(body), folder);
+    }
+  }
+}
+
+/** A word names a script with its `pre` and `post` hooks, or several scripts, as `test:*` does. */
+function namesScript(word: string, name: string): boolean {
+  if (word.endsWith("*")) return name.startsWith(word.replace(/\*+$/, ""));
+  return [word, `pre${word}`, `post${word}`].includes(name);
 }
