@@ -8,23 +8,30 @@ import { isActive, jobFolder } from "./store.ts";
 
 /** A write job's patch, as `git apply` takes it. */
 export async function readDiff(id: string, host: Host): Promise<Buffer> {
-  return readFileSync(join(await patchFolder(id, host), "patch.diff"));
+  const folder = await patchFolder(id, host);
+  return readFileSync(join(folder, "patch.diff"));
 }
 
-/** A person's decision to take a patch, whole or not at all. `changed` is false if it was applied already. */
+/**
+ * Applies a job's patch at a person's request, either whole or not at all. `changed` is false if it
+ * was applied already.
+ */
 export async function applyJob(id: string, host: Host): Promise<Job & { changed: boolean }> {
   const folder = await patchFolder(id, host);
   admit();
-  const { changed } = await (await import("../workspace/apply.ts")).applyPatch(folder);
-  return { ...(await getJob(id, host)), changed };
+  const { applyPatch } = await import("../workspace/apply.ts");
+  const { changed } = await applyPatch(folder);
+  const job = await getJob(id, host);
+  return { ...job, changed };
 }
 
 /** Takes a patch back, keeping later edits. A halt does not stand in the way of that. */
 export async function undoJob(id: string, host: Host): Promise<Job & { changed: boolean }> {
-  const { changed } = await (await import("../workspace/apply.ts")).undoPatch(
-    await patchFolder(id, host),
-  );
-  return { ...(await getJob(id, host)), changed };
+  const { undoPatch } = await import("../workspace/apply.ts");
+  const folder = await patchFolder(id, host);
+  const { changed } = await undoPatch(folder);
+  const job = await getJob(id, host);
+  return { ...job, changed };
 }
 
 /** Writes a write job's receipt and its evidence into a folder, and gives the files. */
@@ -34,9 +41,11 @@ export async function exportJobReceipt(
   host: Host,
 ): Promise<string[]> {
   const { jobId } = await getJob(id, host);
-  return (await import("../receipts/export.ts")).exportReceipt(jobFolder(jobId), outFolder);
+  const { exportReceipt } = await import("../receipts/export.ts");
+  return exportReceipt(jobFolder(jobId), outFolder);
 }
 
+/** Gives the folder of a finished job that has a patch, or throws to say why there is none. */
 async function patchFolder(id: string, host: Host): Promise<string> {
   if (!id.trim())
     throw new FrontierError(

@@ -9,24 +9,29 @@ import { isActive, jobFolder, listJobIds, readJobRecord, scratchFolder } from ".
 const DAY_MS = 86_400_000;
 const KEEP_DAYS = 30;
 
-/** Once a day, removes jobs and stored advice untouched for 30 days. A live job or an unapplied patch always stays. */
+/**
+ * Once a day, removes the jobs and stored advice that are untouched for 30 days. A live job or an
+ * unapplied patch always stays.
+ */
 export async function pruneDaily(): Promise<void> {
-  const ageDays = (path: string) =>
-    (Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0)) / DAY_MS;
-  if (ageDays(statePath("pruned")) < 1) return;
-  writePrivate(statePath("pruned"), "");
-  for (const jobId of listJobIds().filter((id) => ageDays(jobFolder(id)) > KEEP_DAYS)) {
-    try {
-      if (!holdsWork(jobId))
-        for (const path of [scratchFolder(jobId), jobFolder(jobId)]) await removeTree(path);
-    } catch {
-      // A job that cannot be read or removed stays as it is, and must not fail the one that has just ended.
-    }
+  const lastPruning = statePath("pruned");
+  if (ageDays(lastPruning) < 1) return;
+  writePrivate(lastPruning, "");
+  const oldJobIds = listJobIds().filter((jobId) => isOld(jobFolder(jobId)));
+  for (const jobId of oldJobIds) await pruneJob(jobId);
+  const sessions = listFolder(statePath("sessions"));
+  const adviceFolders = sessions.map((session) => statePath("sessions", session, "advice"));
+  await Promise.allSettled(adviceFolders.filter(isOld).map(removeTree));
+}
+
+async function pruneJob(jobId: string): Promise<void> {
+  try {
+    if (holdsWork(jobId)) return;
+    await removeTree(scratchFolder(jobId));
+    await removeTree(jobFolder(jobId));
+  } catch {
+    // A job that cannot be read or removed stays. It must not fail the job that has just ended.
   }
-  const advice = listFolder(statePath("sessions")).map((session) =>
-    statePath("sessions", session, "advice"),
-  );
-  await Promise.allSettled(advice.filter((folder) => ageDays(folder) > KEEP_DAYS).map(removeTree));
 }
 
 function holdsWork(jobId: string): boolean {
@@ -36,4 +41,15 @@ function holdsWork(jobId: string): boolean {
   // With no list of changes the patch could not be stored, and the copy is all there is.
   const hasPatch = job.changes ? job.changes.length > 0 : existsSync(join(folder, "copy.json"));
   return isActive(job) || (hasPatch && !isApplied(folder));
+}
+
+function isOld(path: string): boolean {
+  return ageDays(path) > KEEP_DAYS;
+}
+
+/** The days since a path was last changed. One that does not exist counts as very old. */
+function ageDays(path: string): number {
+  const nowMs = Date.now();
+  const changedMs = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return (nowMs - changedMs) / DAY_MS;
 }

@@ -39,7 +39,9 @@ export type Job = JobSummary & {
 
 type Scope = Pick<Host, "cwd" | "session">;
 
+/** How long a runner has to stop by itself before it is killed. */
 const POLITE_MS = 1200;
+/** How long a cancellation waits in all. */
 const PATIENCE_MS = 15_000;
 
 /** The jobs of the workspace, newest first. */
@@ -59,7 +61,10 @@ export async function listJobs({ cwd }: Scope): Promise<JobSummary[]> {
   return jobs.sort((a, b) => (a.createdAt < b.createdAt ? 1 : -1));
 }
 
-/** A job by its id or the start of it, from any folder. With no id: the session's newest finished job, else its newest. */
+/**
+ * Finds a job by its id or the start of it, from any folder. With no id, it gives the session's
+ * newest finished job, or else its newest job.
+ */
 export async function getJob(id: string | undefined, scope: Scope): Promise<Job> {
   const jobId = id?.trim() ? findJobId(id) : await newestJobId(scope, (job) => !isActive(job));
   const job = await readLiveRecord(jobId);
@@ -71,7 +76,10 @@ export async function getJob(id: string | undefined, scope: Scope): Promise<Job>
   return toJob(job);
 }
 
-/** The id of the session's newest job that is `preferred`, else of its newest. With no session, the workspace's. */
+/**
+ * Gives the id of the session's newest job that is `preferred`, or else of its newest job. With no
+ * session, it chooses among the jobs of the workspace.
+ */
 export async function newestJobId(
   scope: Scope,
   preferred: (job: JobSummary) => boolean,
@@ -85,14 +93,18 @@ export async function newestJobId(
   );
 }
 
-/** Stops a job and all that it started. With no id: the session's only active job. A finished job stays as it is. */
+/**
+ * Stops a job and all that it started. With no id, it stops the session's only active job. A
+ * finished job stays as it is.
+ */
 export async function cancelJob(id: string | undefined, scope: Scope): Promise<Job> {
-  let job = await getJob(id?.trim() ? id : await soleActiveJobId(scope), scope);
+  const wanted = id?.trim() ? id : await soleActiveJobId(scope);
+  let job = await getJob(wanted, scope);
   if (isActive(job)) writePrivate(cancelPath(job.jobId), "");
-  for (const startedAt = Date.now(); isActive(job); job = await getJob(job.jobId, scope)) {
+  const startedAt = Date.now();
+  while (isActive(job)) {
     const waitedMs = Date.now() - startedAt;
-    if (waitedMs > POLITE_MS && job.detached && isAlive(job.runner))
-      unlessMissing(() => process.kill(pidOf(job.runner), "SIGKILL"));
+    if (waitedMs > POLITE_MS) killDetachedRunner(job);
     if (waitedMs > PATIENCE_MS) {
       throw new FrontierError(
         "not_responding",
@@ -100,11 +112,15 @@ export async function cancelJob(id: string | undefined, scope: Scope): Promise<J
       );
     }
     await sleep(20);
+    job = await getJob(job.jobId, scope);
   }
   return job;
 }
 
-/** True for the first caller only, in any process: whoever gets it tells the session that the job has ended. */
+/**
+ * Claims the right to tell the session that a job has ended. Only the first caller gets it,
+ * whichever process that is in.
+ */
 export function claimNotice(jobId: string): Promise<boolean> {
   const path = join(jobFolder(jobId), "told");
   return inQueue("notices", {}, () => {
@@ -123,36 +139,47 @@ export function toJob(record: JobRecord): Job {
   };
 }
 
+/** A job that is not detached runs inside its host, which must never be killed. */
+function killDetachedRunner({ detached, runner }: JobRecord): void {
+  if (detached && isAlive(runner)) unlessMissing(() => process.kill(pidOf(runner), "SIGKILL"));
+}
+
 function toSummary(job: JobRecord): JobSummary {
-  const { jobId, startedAt, finishedAt } = job;
-  const durationMs = startedAt
-    ? (finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(startedAt)
-    : 0;
-  const summary: JobSummary = { ...job, durationMs };
-  if (job.status === "queued") {
-    const waiting = listQueue(job.queue).filter(
-      (label) => label && readJobRecord(label)?.status === "queued",
-    );
-    summary.position = waiting.indexOf(jobId) + 1 || waiting.length + 1;
-  }
+  const summary: JobSummary = { ...job, durationMs: durationMsOf(job) };
+  if (job.status === "queued") summary.position = positionOf(job);
   if (!job.write) return summary;
   const changedFiles = (job.changes ?? []).map(({ path }) => path);
   return {
     ...summary,
     changedFiles,
-    applied: isApplied(jobFolder(jobId)),
+    applied: isApplied(jobFolder(job.jobId)),
     verified: job.verified ?? false,
   };
 }
 
+function durationMsOf({ startedAt, finishedAt }: JobRecord): number {
+  if (!startedAt) return 0;
+  const endMs = finishedAt ? Date.parse(finishedAt) : Date.now();
+  return endMs - Date.parse(startedAt);
+}
+
+/** A job that has yet to join its queue counts as the last in it. */
+function positionOf({ jobId, queue }: JobRecord): number {
+  const waiting = listQueue(queue).filter((id) => id && readJobRecord(id)?.status === "queued");
+  const index = waiting.indexOf(jobId);
+  const jobsAhead = index >= 0 ? index : waiting.length;
+  return jobsAhead + 1;
+}
+
 async function listOwnJobs(scope: Scope): Promise<JobSummary[]> {
-  return (await listJobs(scope)).filter(
-    ({ session }) => !scope.session || session === scope.session,
-  );
+  const jobs = await listJobs(scope);
+  return scope.session ? jobs.filter(({ session }) => session === scope.session) : jobs;
 }
 
 async function soleActiveJobId(scope: Scope): Promise<string> {
-  const [only, ...others] = (await listOwnJobs(scope)).filter(isActive).map(({ jobId }) => jobId);
+  const jobs = await listOwnJobs(scope);
+  const activeIds = jobs.filter(isActive).map(({ jobId }) => jobId);
+  const [only, ...others] = activeIds;
   if (!only)
     throw new FrontierError(
       "unknown_job",
@@ -161,6 +188,6 @@ async function soleActiveJobId(scope: Scope): Promise<string> {
   if (others.length === 0) return only;
   throw new FrontierError(
     "ambiguous_job",
-    `Several jobs are active: ${[only, ...others].slice(0, 10).join(", ")}. Give the id of one.`,
+    `Several jobs are active: ${activeIds.slice(0, 10).join(", ")}. Give the id of one.`,
   );
 }

@@ -32,21 +32,28 @@ export async function findResumable(id: string, host: Host, { workspace }: Calle
   return job;
 }
 
-/** Records a job's attachments from outside the workspace for a follow-up, and gives all that its worker may open. */
+/**
+ * Gives all the attachments that a job's worker may open: its own, and those kept by the job that
+ * it follows up. Those from outside the workspace are recorded for the next follow-up.
+ */
 export function keepAttachments(
   job: JobRecord,
   own: Attachment[],
   earlierId: string | undefined,
 ): Attachment[] {
-  const pathOf = (jobId: string) => join(jobFolder(jobId), "attachments.json");
-  const earlier =
-    (earlierId && readRecord<{ files: Attachment[] }>(pathOf(earlierId))?.files) || [];
-  // A path that has since become a link was never allowed.
-  const all = [
-    ...own,
-    ...earlier.filter(({ path }) => unlessMissing(() => realpathSync.native(path)) === path),
-  ];
-  const files = all.filter(({ path }) => !isInside(job.workspace, path));
-  if (files.length > 0) writeRecord(pathOf(job.jobId), { files });
+  const inherited = earlierId ? readKeptAttachments(earlierId) : [];
+  const all = [...own, ...inherited];
+  const outside = all.filter(({ path }) => !isInside(job.workspace, path));
+  if (outside.length > 0) writeRecord(attachmentsPath(job.jobId), { files: outside });
   return all;
+}
+
+function readKeptAttachments(jobId: string): Attachment[] {
+  const kept = readRecord<{ files: Attachment[] }>(attachmentsPath(jobId))?.files || [];
+  // A path that has since become a link leads to a file that was never allowed.
+  return kept.filter(({ path }) => unlessMissing(() => realpathSync.native(path)) === path);
+}
+
+function attachmentsPath(jobId: string): string {
+  return join(jobFolder(jobId), "attachments.json");
 }

@@ -7,7 +7,9 @@ const plan = (await json(process.stdin)) as Plan;
 const stopped = new AbortController();
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => stopped.abort());
 const ended = runJob(plan, stopped.signal);
-// The job is in the queue by now, ahead of the caller's next one. The caller may have been killed meanwhile.
-process.stdout.on("error", () => {}).write("started");
+// The caller may have been killed meanwhile, and then the write below fails harmlessly.
+process.stdout.on("error", () => {});
+// The job is in the queue by now, ahead of the caller's next one.
+process.stdout.write("started");
 await ended;
 process.exit();

@@ -6,6 +6,9 @@ import { FrontierError } from "../base/errors.ts";
 import { readRecord, statePath, writePrivate, writeRecord } from "../state/files.ts";
 import type { JobRecord } from "./record.ts";
 
+const FIRST_LETTERS = "abcdefghjkmnpqrs";
+const JOB_ID = /^[a-z][\da-f]{8}$/;
+
 /** The folder that holds a job's record, log, answer, patch and receipt. */
 export function jobFolder(jobId: string): string {
   return statePath("jobs", jobId);
@@ -19,18 +22,21 @@ export function scratchFolder(jobId: string): string {
 /** A short new id. It starts with a letter, so that no model turns it into a number. */
 export function newJobId(): string {
   const bytes = randomBytes(5);
-  return "abcdefghjkmnpqrs".charAt(bytes.readUInt8() % 16) + bytes.toString("hex", 1);
+  const letter = FIRST_LETTERS.charAt(bytes.readUInt8() % FIRST_LETTERS.length);
+  const digits = bytes.toString("hex", 1);
+  return letter + digits;
 }
 
 /** The ids of all stored jobs. */
 export function listJobIds(): string[] {
-  return listFolder(statePath("jobs")).filter((name) => /^[a-z][\da-f]{8}$/.test(name));
+  return listFolder(statePath("jobs")).filter((name) => JOB_ID.test(name));
 }
 
 /** The job that an id, or a unique start of one, names. */
 export function findJobId(prefix: string): string {
   const wanted = prefix.trim().toLowerCase();
-  const [jobId, ...others] = listJobIds().filter((id) => id.startsWith(wanted));
+  const matches = listJobIds().filter((id) => id.startsWith(wanted));
+  const [jobId, ...others] = matches;
   if (!jobId)
     throw new FrontierError(
       "unknown_job",
@@ -39,7 +45,7 @@ export function findJobId(prefix: string): string {
   if (others.length === 0) return jobId;
   throw new FrontierError(
     "ambiguous_job",
-    `"${prefix}" starts several job ids: ${[jobId, ...others].slice(0, 5).join(", ")}. Give more of it.`,
+    `"${prefix}" starts several job ids: ${matches.slice(0, 5).join(", ")}. Give more of it.`,
   );
 }
 
@@ -73,7 +79,10 @@ export function readAnswer(jobId: string): string {
   return unlessMissing(() => readFileSync(answerPath(jobId), "utf8")) ?? "";
 }
 
-/** The file whose presence asks a job's runner to stop. No signal is involved, so no host is ever hit. */
+/**
+ * The file whose presence asks a job's runner to stop. A signal would not do, since the runner may
+ * be the host's own process.
+ */
 export function cancelPath(jobId: string): string {
   return join(jobFolder(jobId), "cancel");
 }

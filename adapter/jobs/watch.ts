@@ -24,7 +24,10 @@ export interface WaitOptions {
 
 const PROGRESS_MS = 250;
 
-/** Waits until a job ends, the time is up or the host aborts, and gives the job as it then is. With no id: the newest. */
+/**
+ * Waits until a job ends, the time is up or the host aborts, and gives the job as it then is. With
+ * no id, it waits for the newest active job, or else gives the newest job.
+ */
 export async function waitForJob(
   id: string | undefined,
   host: Host,
@@ -33,12 +36,15 @@ export async function waitForJob(
   const jobId = id?.trim() ? findJobId(id) : await newestJobId(host, isActive);
   const stopReporting = reportProgress(jobId, onProgress);
   try {
-    for (const startedAt = Date.now(); ; ) {
+    const startedAt = Date.now();
+    for (;;) {
       const job = await readLiveRecord(jobId);
       const waitedMs = Date.now() - startedAt;
-      if (!job || !isActive(job) || waitedMs >= waitMs || host.signal?.aborted)
-        return await getJob(jobId, host);
-      await sleep(Math.min(200, 5 + waitedMs / 20));
+      const hasEnded = !job || !isActive(job);
+      if (hasEnded || waitedMs >= waitMs || host.signal?.aborted) return await getJob(jobId, host);
+      // The pauses start short, so that the end of a quick job is seen at once.
+      const pauseMs = Math.min(200, 5 + waitedMs / 20);
+      await sleep(pauseMs);
     }
   } finally {
     stopReporting();
@@ -61,33 +67,32 @@ export async function* readLog(
   }
 }
 
-/** Calls `onProgress` now and then a few times a second, from the job's log, until the returned function is called. */
+/**
+ * Calls `onProgress` at once and then a few times a second, with what the job's log says, until the
+ * returned function is called.
+ */
 export function reportProgress(jobId: string, onProgress: WaitOptions["onProgress"]): () => void {
   if (!onProgress) return () => {};
   const readMore = followEvents(jobFolder(jobId));
   const progress = { jobId, turn: 1, activity: "starting", tokens: 0, elapsedMs: 0 };
   const report = () => {
     const job = readJobRecord(jobId);
-    for (const event of readMore()) {
-      progress.activity = activityOf(event) ?? progress.activity;
-      if (event.type === "request") progress.tokens += tokensOf(event.usage);
-      if (
-        event.type === "message" &&
-        event.message.role === "assistant" &&
-        event.message.tool_calls
-      )
-        progress.turn++;
-    }
-    const activity =
-      job?.status === "queued" ? `queued, position ${toJob(job).position}` : progress.activity;
-    if (job)
-      onProgress({
-        ...progress,
-        activity,
-        elapsedMs: Date.now() - Date.parse(job.startedAt ?? job.createdAt),
-      });
+    for (const event of readMore()) countEvent(progress, event);
+    if (!job) return;
+    const isQueued = job.status === "queued";
+    const activity = isQueued ? `queued, position ${toJob(job).position}` : progress.activity;
+    const elapsedMs = Date.now() - Date.parse(job.startedAt ?? job.createdAt);
+    onProgress({ ...progress, activity, elapsedMs });
   };
   onProgress({ ...progress });
   const timer = setInterval(report, PROGRESS_MS);
   return () => clearInterval(timer);
+}
+
+function countEvent(progress: Progress, event: JobEvent): void {
+  progress.activity = activityOf(event) ?? progress.activity;
+  if (event.type === "request") progress.tokens += tokensOf(event.usage);
+  if (event.type !== "message") return;
+  const { message } = event;
+  if (message.role === "assistant" && message.tool_calls) progress.turn++;
 }

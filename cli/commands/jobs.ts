@@ -14,6 +14,7 @@ import { jobOutput, watchProgress } from "../job-output.ts";
 import { print, showProgress, toJson } from "../output.ts";
 
 const LISTED_JOBS = 50;
+const SUMMARY_TOKENS = 200;
 
 /** `frontier status`. */
 export const runStatus: Command = async ({ words: [id], host }) => {
@@ -22,7 +23,7 @@ export const runStatus: Command = async ({ words: [id], host }) => {
     return { text: describeJobs(jobs, LISTED_JOBS), json: { jobs } };
   }
   const job = await getJob(id, host);
-  const { body, facts } = describeJob(job, 200);
+  const { body, facts } = describeJob(job, SUMMARY_TOKENS);
   return { text: `${describeJobs([job], 1)}\n\n${body}\n\n[${facts}]`, json: job };
 };
 
@@ -40,36 +41,43 @@ export const runResult: Command = async ({ words: [id], flags, host }) => {
 /** `frontier cancel`. */
 export const runCancel: Command = async ({ words: [id], host }) => {
   const job = await cancelJob(id, host);
-  return {
-    text:
-      job.status === "cancelled"
-        ? describeJob(job, 200).body
-        : `Job ${job.jobId} had already ${job.status}.`,
-    json: job,
-  };
+  if (job.status !== "cancelled")
+    return { text: `Job ${job.jobId} had already ${job.status}.`, json: job };
+  const { body } = describeJob(job, SUMMARY_TOKENS);
+  return { text: body, json: job };
 };
 
 /** `frontier logs`. With `--json`, one event on each line. */
 export const runLogs: Command = async ({ words: [id], flags, host }) => {
   for await (const event of readLog(id, host, flags.follow ?? false)) {
-    const text = `${new Date(event.at).toTimeString().slice(0, 8)} ${describeEvent(event).trimEnd().replaceAll("\n", "\n         ")}`;
-    print({ text: flags.json ? toJson(event) : text }, false);
+    const text = flags.json ? toJson(event) : formatLogEntry(event);
+    print({ text }, false);
   }
   const { status, error } = await getJob(id, host);
-  return flags.json ? {} : { text: error ? `${status}: ${error.message}` : status };
+  if (flags.json) return {};
+  return { text: error ? `${status}: ${error.message}` : status };
 };
+
+/** Gives an event's time and its description, whose further lines are indented past the time. */
+function formatLogEntry(event: JobEvent & { at: string }): string {
+  const time = new Date(event.at).toTimeString().slice(0, "hh:mm:ss".length);
+  const indent = " ".repeat("hh:mm:ss ".length);
+  const description = describeEvent(event).trimEnd().replaceAll("\n", `\n${indent}`);
+  return `${time} ${description}`;
+}
 
 function describeEvent(event: JobEvent): string {
   if (event.type === "step" || event.type === "partial") return event.text;
   if (event.type === "history") return `starting from ${event.messages.length} earlier messages`;
-  if (event.type === "request")
-    return `request: ${formatCount(event.usage.inputTokens)} in, ${formatCount(event.usage.outputTokens)} out`;
+  if (event.type === "request") {
+    const { inputTokens, outputTokens } = event.usage;
+    return `request: ${formatCount(inputTokens)} in, ${formatCount(outputTokens)} out`;
+  }
   if (event.type === "check")
     return `verify exited with ${event.check.exitCode}\n${event.check.output}`;
   const { message } = event;
-  const calls =
-    message.role === "assistant"
-      ? (message.tool_calls ?? []).map((call) => `${call.function.name} ${call.function.arguments}`)
-      : [];
-  return `${message.role}: ${[message.content, ...calls].filter(Boolean).join("\n")}`;
+  const toolCalls = message.role === "assistant" ? (message.tool_calls ?? []) : [];
+  const callLines = toolCalls.map((call) => `${call.function.name} ${call.function.arguments}`);
+  const lines = [message.content, ...callLines].filter(Boolean);
+  return `${message.role}: ${lines.join("\n")}`;
 }
