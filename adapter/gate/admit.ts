@@ -17,20 +17,20 @@ export function admit(): void {
   if (!verdict.allowed) throw new Refusal(verdict.code, verdict.message);
 }
 
-/** Turns what stopped a call into its result, and counts a refusal in the ledger. A fault of ours is thrown on. */
+/**
+ * Turns the error that stopped a call into its result, and counts a refusal in the ledger. An error
+ * that is not a `FrontierError` is a bug, and is thrown again.
+ */
 export function toNotDone(error: unknown, caller: Caller, kind: LedgerEntry["kind"]): NotDone {
   if (!(error instanceof FrontierError)) throw error;
   const refused = error instanceof Refusal;
   // An unhealthy installation may be one whose ledger cannot be written.
-  if (refused && error.code !== "unhealthy") {
-    const head = {
-      ...caller,
-      kind,
-      side: kind === "consult" ? "frontier" : "local",
-      provider: "",
-      model: "",
-    } as const;
-    record(makeEntry(head, { outcome: "refused", code: error.code }));
-  }
+  if (refused && error.code !== "unhealthy") recordRefusal(error, caller, kind);
   return { status: refused ? "refused" : "failed", error: toProblem(error) };
+}
+
+function recordRefusal({ code }: Refusal, caller: Caller, kind: LedgerEntry["kind"]): void {
+  const side = kind === "consult" ? "frontier" : "local";
+  const head = { ...caller, kind, side, provider: "", model: "" } as const;
+  record(makeEntry(head, { outcome: "refused", code }));
 }

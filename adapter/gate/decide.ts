@@ -1,4 +1,5 @@
-// The gate: pure functions from facts to a verdict. Each refusal tells a model how to carry on, and the user what governs.
+// The gate is a set of pure functions from facts to a verdict. Each refusal tells a model how to
+// carry on, and tells the user which setting or command governs it.
 import type { AdvisorLimits } from "../../schemas/config.ts";
 import type { Usage } from "../../schemas/ledger-entry.ts";
 import type { ErrorCode } from "../base/error-codes.ts";
@@ -21,8 +22,15 @@ export interface Health {
 export interface Spend {
   /** The most that it can use. */
   worstCase: Usage;
-  /** Present for a consult. `countsShare` holds where the host's own turns are seen and its model is local. */
-  consult?: { id: string; inputTokens: number; countsShare: boolean } | undefined;
+  /** Present for a consult. */
+  consult?: ConsultSpend | undefined;
+}
+
+interface ConsultSpend {
+  id: string;
+  inputTokens: number;
+  /** Whether `maxShare` applies: the host's own turns are seen, and its model is local. */
+  countsShare: boolean;
 }
 
 /** What decides whether a finished write job's patch is applied. */
@@ -66,57 +74,15 @@ export function decideSpend(
 ): Verdict {
   const healthy = decideHealth(health);
   if (!healthy.allowed) return healthy;
-  const over = (code: ErrorCode, reason: string, setting: keyof AdvisorLimits) => ({
-    ...refuse(code, `${reason}. ${CARRY_ON}; the user can raise advisor.${setting}.`),
-    forUser: `${reason}. You can raise advisor.${setting}.`,
-  });
-
-  if (consult && consult.inputTokens > limits.maxInputTokens) {
-    const sizes = `${formatCount(consult.inputTokens)} tokens, over the ${formatCount(limits.maxInputTokens)} of advisor.maxInputTokens`;
-    return refuse(
-      "input_too_large",
-      `This consult is about ${sizes}. Attach less, or have delegate reduce the input first.`,
-    );
-  }
-  // A retry or a fallback is the same consult.
-  const earlier = totals.consults.size - Number(totals.consults.has(consult?.id ?? ""));
-  if (consult && earlier >= limits.callsPerSession) {
-    return over(
-      "calls_per_session",
-      `This session has used its ${formatPlural(limits.callsPerSession, "consult")}`,
-      "callsPerSession",
-    );
-  }
-  const leftUsd = limits.usdPerDay - totals.spentUsd;
-  // Written so that a total that is not a number refuses.
-  if (!(worstCase.costUsd === null ? leftUsd > 0 : worstCase.costUsd <= leftUsd)) {
-    const cost =
-      worstCase.costUsd === null
-        ? ""
-        : `, and this request could cost ${formatUsd(worstCase.costUsd)}`;
-    return over(
-      "usd_per_day",
-      `Today's budget has ${formatUsd(Math.max(0, leftUsd))} left${cost}`,
-      "usdPerDay",
-    );
-  }
-  if (
-    worstCase.costUsd === null &&
-    !(totals.unpricedTokens + tokensOf(worstCase) <= limits.unpricedTokensPerDay)
-  ) {
-    const reason = `This model has no entry in "prices", and this request could pass today's ${formatCount(limits.unpricedTokensPerDay)} tokens for such models`;
-    return over("unpriced_tokens_per_day", reason, "unpricedTokensPerDay");
-  }
-  if (consult?.countsShare && earlier >= EARLY_CONSULTS) {
-    const tokens = consult.inputTokens + limits.maxOutputTokens;
-    const { local, frontier, remote } = totals.tokens;
-    const share = (frontier + tokens) / (local + frontier + remote + tokens);
-    if (share > limits.maxShare) {
-      const reason = `Another consult could put ${formatPercent(share)} of this session's tokens on the advisor, over the limit of ${formatPercent(limits.maxShare)}`;
-      return over("max_share", reason, "maxShare");
-    }
-  }
-  return ALLOWED;
+  // The first limit that refuses gives the reason.
+  return (
+    checkInputSize(consult, limits) ??
+    checkCallCount(consult, limits, totals) ??
+    checkDailyCost(worstCase, limits, totals) ??
+    checkUnpricedTokens(worstCase, limits, totals) ??
+    checkShare(consult, limits, totals) ??
+    ALLOWED
+  );
 }
 
 /** Whether a completed job's patch is applied. A refusal's message completes "Not applied: ". */
@@ -145,6 +111,83 @@ export function decideApply(proposal: Proposal, health: Health): Verdict {
     return refuse("branch_changed", `the branch changed ${move}`);
   }
   return proposal.noApply ? refuse("no_apply", "--no-apply was given") : ALLOWED;
+}
+
+function checkInputSize(consult: Spend["consult"], limits: AdvisorLimits): Verdict | undefined {
+  const isTooLarge = consult && consult.inputTokens > limits.maxInputTokens;
+  if (!isTooLarge) return undefined;
+  const size = formatCount(consult.inputTokens);
+  const limit = formatCount(limits.maxInputTokens);
+  return refuse(
+    "input_too_large",
+    `This consult is about ${size} tokens, over the ${limit} of advisor.maxInputTokens. Attach less, or have delegate reduce the input first.`,
+  );
+}
+
+function checkCallCount(
+  consult: Spend["consult"],
+  limits: AdvisorLimits,
+  totals: Totals,
+): Verdict | undefined {
+  const isUsedUp = consult && countEarlierConsults(consult, totals) >= limits.callsPerSession;
+  if (!isUsedUp) return undefined;
+  const reason = `This session has used its ${formatPlural(limits.callsPerSession, "consult")}`;
+  return refuseOverLimit("calls_per_session", reason, "callsPerSession");
+}
+
+function checkDailyCost(
+  { costUsd }: Usage,
+  limits: AdvisorLimits,
+  totals: Totals,
+): Verdict | undefined {
+  const leftUsd = limits.usdPerDay - totals.spentUsd;
+  // A total that is not a number fails both comparisons, and so refuses.
+  const fits = costUsd === null ? leftUsd > 0 : costUsd <= leftUsd;
+  if (fits) return undefined;
+  const cost = costUsd === null ? "" : `, and this request could cost ${formatUsd(costUsd)}`;
+  const reason = `Today's budget has ${formatUsd(Math.max(0, leftUsd))} left${cost}`;
+  return refuseOverLimit("usd_per_day", reason, "usdPerDay");
+}
+
+function checkUnpricedTokens(
+  worstCase: Usage,
+  limits: AdvisorLimits,
+  totals: Totals,
+): Verdict | undefined {
+  if (worstCase.costUsd !== null) return undefined;
+  const fits = totals.unpricedTokens + tokensOf(worstCase) <= limits.unpricedTokensPerDay;
+  if (fits) return undefined;
+  const limit = formatCount(limits.unpricedTokensPerDay);
+  const reason = `This model has no entry in "prices", and this request could pass today's ${limit} tokens for such models`;
+  return refuseOverLimit("unpriced_tokens_per_day", reason, "unpricedTokensPerDay");
+}
+
+function checkShare(
+  consult: Spend["consult"],
+  limits: AdvisorLimits,
+  totals: Totals,
+): Verdict | undefined {
+  if (!consult?.countsShare) return undefined;
+  if (countEarlierConsults(consult, totals) < EARLY_CONSULTS) return undefined;
+  const tokens = consult.inputTokens + limits.maxOutputTokens;
+  const { local, frontier, remote } = totals.tokens;
+  const share = (frontier + tokens) / (local + frontier + remote + tokens);
+  const isOverLimit = share > limits.maxShare;
+  if (!isOverLimit) return undefined;
+  const reason = `Another consult could put ${formatPercent(share)} of this session's tokens on the advisor, over the limit of ${formatPercent(limits.maxShare)}`;
+  return refuseOverLimit("max_share", reason, "maxShare");
+}
+
+/** A retry or a fallback is the same consult, so it does not count itself. */
+function countEarlierConsults({ id }: ConsultSpend, { consults }: Totals): number {
+  return consults.has(id) ? consults.size - 1 : consults.size;
+}
+
+/** A refusal that the user may waive, or avoid by raising `setting`. */
+function refuseOverLimit(code: ErrorCode, reason: string, setting: keyof AdvisorLimits): Verdict {
+  const message = `${reason}. ${CARRY_ON}; the user can raise advisor.${setting}.`;
+  const forUser = `${reason}. You can raise advisor.${setting}.`;
+  return { allowed: false, code, message, forUser };
 }
 
 function refuse(code: ErrorCode, message: string): Verdict {

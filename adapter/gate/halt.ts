@@ -3,19 +3,21 @@ import { Refusal } from "../base/errors.ts";
 import { statePath, writeRecord } from "../state/files.ts";
 import { HALTED } from "./decide.ts";
 
+const POLL_MS = 200;
+
 /** Stops new consults and delegations at once, and running ones as soon as they look. */
 export function halt(): void {
-  writeRecord(statePath("halt.json"), { at: new Date().toISOString() });
+  writeRecord(haltPath(), { at: new Date().toISOString() });
 }
 
 /** Ends a halt. */
 export function liftHalt(): void {
-  rmSync(statePath("halt.json"), { force: true });
+  rmSync(haltPath(), { force: true });
 }
 
 /** Whether a halt is on. The file's presence is the halt, whatever it holds. */
 export function isHalted(): boolean {
-  return existsSync(statePath("halt.json"));
+  return existsSync(haltPath());
 }
 
 /** Ends a piece of work, with the first reason that comes. */
@@ -24,7 +26,10 @@ export interface Stopper {
   stop: (reason: Error) => void;
 }
 
-/** Runs `work` with a signal that aborts on a halt, when the host's signal does, or when `isCancelled` says so. */
+/**
+ * Runs `work` with a signal that aborts on a halt. It also aborts, with `watch.cancelled` as the
+ * reason, when `watch.signal` does or when `watch.isCancelled` says so.
+ */
 export async function underHalt<T>(
   watch: { signal: AbortSignal | undefined; cancelled: Error; isCancelled?: () => boolean },
   work: (stopper: Stopper) => Promise<T>,
@@ -32,10 +37,11 @@ export async function underHalt<T>(
   const controller = new AbortController();
   const stop = (reason: Error) => controller.abort(reason);
   const cancel = () => stop(watch.cancelled);
-  const timer = setInterval(() => {
+  const poll = () => {
     if (isHalted()) stop(new Refusal(HALTED.code, HALTED.message));
     else if (watch.isCancelled?.()) cancel();
-  }, 200);
+  };
+  const timer = setInterval(poll, POLL_MS);
   if (watch.signal?.aborted) cancel();
   watch.signal?.addEventListener("abort", cancel);
   try {
@@ -44,4 +50,8 @@ export async function underHalt<T>(
     clearInterval(timer);
     watch.signal?.removeEventListener("abort", cancel);
   }
+}
+
+function haltPath(): string {
+  return statePath("halt.json");
 }

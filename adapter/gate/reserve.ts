@@ -17,7 +17,10 @@ interface Reservation {
   entry: LedgerEntry;
 }
 
-/** Asks the gate about `entry`, the worst case of a request, and holds that much until `settle`. One process at a time. */
+/**
+ * Asks the gate about `entry`, which is the worst case of a request, and holds that much of the
+ * budget until `settle`. Only one process at a time does this.
+ */
 export function reserve(
   entry: LedgerEntry,
   options: {
@@ -29,7 +32,8 @@ export function reserve(
 ): Promise<void> {
   const { limits, consult, allowedByUser, signal } = options;
   return inQueue("budget", { signal }, () => {
-    const totals = readTotals(entry.session, sweep());
+    const reserved = sweepReservations();
+    const totals = readTotals(entry.session, reserved);
     const health = readHealth();
     const verdict = allowedByUser
       ? decideHealth(health)
@@ -50,19 +54,27 @@ export function settle(entry: LedgerEntry): void {
 
 /** Charges the reservations of dead processes, and returns the live ones. */
 export async function chargeLostRequests(): Promise<LedgerEntry[]> {
-  return listFolder(statePath("reservations")).length > 0 ? inQueue("budget", {}, sweep) : [];
+  const names = listFolder(statePath("reservations"));
+  if (names.length === 0) return [];
+  return inQueue("budget", {}, sweepReservations);
 }
 
-function sweep(): LedgerEntry[] {
-  return listFolder(statePath("reservations")).flatMap((name) => {
+/** Does the work of `chargeLostRequests`. The caller must hold the budget's lock. */
+function sweepReservations(): LedgerEntry[] {
+  const live: LedgerEntry[] = [];
+  for (const name of listFolder(statePath("reservations"))) {
     const path = statePath("reservations", name);
-    // Reservations are written under the lock, so any other file here is half of one, and nothing was sent for it.
+    // Reservations are written under the lock, so any other file here is one that was left half
+    // written. No request was sent for it.
     const reservation = name.endsWith(".json") ? readRecord<Reservation>(path) : undefined;
-    if (reservation && isAlive(reservation.owner)) return [reservation.entry];
+    if (reservation && isAlive(reservation.owner)) {
+      live.push(reservation.entry);
+      continue;
+    }
     if (reservation && !isCharged(reservation.entry)) record(reservation.entry);
     rmSync(path, { force: true });
-    return [];
-  });
+  }
+  return live;
 }
 
 function pathOf({ id }: LedgerEntry): string {
