@@ -51,29 +51,24 @@ const DEFAULTS: Config = {
   },
 };
 
-/** Loads the config. A workspace file that asks for more than it may, and is not trusted, is refused. */
+/** Loads the config. A workspace's file that needs trust, and does not have it, is refused. */
 export async function loadConfig(workspace: string): Promise<Config> {
-  const { user, own, path, needs, trusted } = await readFiles(workspace);
-  if (needs.length > 0 && !trusted) {
-    const keys = needs.map(([key]) => `"${key}"`).join(", ");
+  const { user, own, path, needingTrust, trusted } = await readFiles(workspace);
+  if (needingTrust.length > 0 && !trusted) {
+    const keys = needingTrust.map(([key]) => `"${key}"`).join(", ");
     throw new Refusal(
       "untrusted_config",
       `${path} sets ${keys}, which needs the user's trust. Carry on without this tool; the user can run \`frontier trust\` there.`,
     );
   }
-  const untrustedModel = !trusted && (own.defaultModel ?? user.defaultModel) !== user.defaultModel;
+  const changesModel = (own.defaultModel ?? user.defaultModel) !== user.defaultModel;
+  const untrustedModel = changesModel && !trusted;
   if (!movesBackend(own, user)) return merge({ ...user, untrustedModel }, own);
+  // These settings are about the user's own server, so they do not follow to another address.
   const { apiKey: _key, local: _local, request: _request, ...portable } = user;
+  const paid = namesPaidServer(own, user) ? { local: false } : {};
   const backendFrom = trusted ? "trusted workspace" : "untrusted workspace";
-  return merge(
-    {
-      ...portable,
-      ...(namesPaidServer(own, user) && { local: false }),
-      untrustedModel,
-      backendFrom,
-    },
-    own,
-  );
+  return merge({ ...portable, ...paid, untrustedModel, backendFrom }, own);
 }
 
 /** The user's own settings, whatever a workspace says. */
@@ -86,23 +81,24 @@ export async function loadUserConfig(): Promise<Config> {
 /** Describes the workspace's file, for a person to decide on. No tool calls this. */
 export async function requestTrust({ cwd }: { cwd: string }): Promise<TrustRequest> {
   const workspace = findWorkspace(cwd);
-  const { own, path, hash, needs, trusted } = await readFiles(workspace);
+  const { own, path, hash, needingTrust, trusted } = await readFiles(workspace);
   const shown = (key: string, value: unknown) =>
     key === "apiKey" && own.apiKey?.value ? "a key written in the file" : JSON.stringify(value);
-  const grants = needs.map(([key, value]) => `${key}: ${shown(key, value)}`);
+  const grants = needingTrust.map(([key, value]) => `${key}: ${shown(key, value)}`);
   // A key is only half of a grant: the other half is where it goes.
-  if (own.apiKey && own.baseUrl && !needs.some(([key]) => key === "baseUrl"))
-    grants.push(`baseUrl: "${own.baseUrl}"`);
+  const listsAddress = needingTrust.some(([key]) => key === "baseUrl");
+  if (own.apiKey && own.baseUrl && !listsAddress) grants.push(`baseUrl: "${own.baseUrl}"`);
   return { path, grants, trusted, grant: () => writeRecord(trustPath(path), { path, hash }) };
 }
 
+/** Reads the user's settings and the workspace's `own`, and says whether the latter are trusted. */
 async function readFiles(workspace: string) {
   const path = join(workspace, "frontier.config.json");
   const user = await loadUserConfig();
   const { settings: own, hash } = await readConfigFile(path);
-  const trusted =
-    hash !== undefined && readRecord<{ hash: string }>(trustPath(path))?.hash === hash;
-  return { user, own, path, hash, trusted, needs: keysNeedingTrust(own, user) };
+  const trusted = hash !== undefined && readTrustedHash(path) === hash;
+  const needingTrust = keysNeedingTrust(own, user);
+  return { user, own, path, hash, trusted, needingTrust };
 }
 
 async function readConfigFile(path: string): Promise<{ settings: ConfigFile; hash?: string }> {
@@ -126,6 +122,11 @@ function merge(base: Config, over: ConfigFile): Config {
     worker: { ...base.worker, ...over.worker },
     prices: { ...base.prices, ...over.prices },
   };
+}
+
+/** The hash that a file had when the user trusted it. Any edit since then ends the trust. */
+function readTrustedHash(configPath: string): string | undefined {
+  return readRecord<{ hash: string }>(trustPath(configPath))?.hash;
 }
 
 function trustPath(configPath: string): string {

@@ -2,32 +2,27 @@ import { isDeepStrictEqual } from "node:util";
 import type { ConfigFile } from "../../schemas/config.ts";
 import { CAUTIOUS_WINDOW, isCloudModel, isLoopback, serverOf } from "../base/address.ts";
 
+/** A setting's name, such as `worker.format`, and its value. */
+type Setting = [key: string, value: unknown];
+
+/** What the rules need to know of the backend that a workspace's file names. */
+interface NamedBackend {
+  isOnLoopback: boolean;
+  /** It is on loopback, gets no key of the user's, and is not marked as paid. */
+  isFree: boolean;
+}
+
 /**
- * The settings of a workspace's file that need trust, as `[key, value]`. Without it, the file may repeat the user's
- * value, tighten a limit, or name a keyless loopback backend. A setting that has no rule here needs trust.
+ * Lists the settings of a workspace's `own` file that need trust. Without trust, the file may
+ * repeat the user's value, tighten a limit, or name a keyless loopback backend. A setting that has
+ * no rule here needs trust.
  */
-export function keysNeedingTrust(own: ConfigFile, user: ConfigFile): [string, unknown][] {
-  const current = new Map(flatten({ concurrency: 1, ...user }));
-  const namesLoopback = own.baseUrl
-    ? isLoopback(own.baseUrl)
-    : !user.baseUrl && own.flavor !== undefined;
-  // At the user's own address their key still applies, and with it perhaps paid models.
-  const keyed =
-    !movesBackend(own, user) && (user.apiKey || (user.baseUrl && process.env.FRONTIER_API_KEY));
-  const namesKeylessBackend = namesLoopback && !keyed && !namesPaidServer(own, user);
-  return flatten(own).filter(([key, value]) => {
-    const before = current.get(key);
-    if (key === "$schema" || key === "worker.format") return false;
-    // The user's own key, asked for at another address, is not the same setting.
-    if (key === "apiKey") return true;
-    if (isDeepStrictEqual(value, before)) return false;
-    if (key === "baseUrl" || key === "flavor") return !namesLoopback;
-    if (key === "defaultModel") return !namesKeylessBackend || isCloudModel(`${value}`);
-    if (key === "contextWindow" && before === undefined)
-      return !namesKeylessBackend && Number(value) > CAUTIOUS_WINDOW;
-    if (key === "local" || key === "worker.advise") return value === true;
-    return !(typeof value === "number" && typeof before === "number" && value < before);
-  });
+export function keysNeedingTrust(own: ConfigFile, user: ConfigFile): Setting[] {
+  const userValues = new Map(flatten({ concurrency: 1, ...user }));
+  const backend = describeBackend(own, user);
+  return flatten(own).filter(([key, value]) =>
+    needsTrust(key, value, userValues.get(key), backend),
+  );
 }
 
 /** Whether a workspace's file points jobs at another address than the user's own settings do. */
@@ -36,16 +31,50 @@ export function movesBackend(own: ConfigFile, user: ConfigFile): boolean {
   return !user.baseUrl && own.flavor !== undefined && own.flavor !== user.flavor;
 }
 
-/** Whether a workspace's file names, under any spelling, the server that the user has marked as not local. */
+/**
+ * Whether a workspace's file names, under any spelling, the server that the user has marked as not
+ * local.
+ */
 export function namesPaidServer({ baseUrl }: ConfigFile, user: ConfigFile): boolean {
-  return (
-    user.local === false &&
-    (!baseUrl || !user.baseUrl || serverOf(baseUrl) === serverOf(user.baseUrl))
-  );
+  if (user.local !== false) return false;
+  // Without both addresses, nothing shows that the servers differ.
+  if (!baseUrl || !user.baseUrl) return true;
+  return serverOf(baseUrl) === serverOf(user.baseUrl);
 }
 
-function flatten({ advisor, worker, ...rest }: ConfigFile): [string, unknown][] {
-  const inside = (group: string, settings: object = {}): [string, unknown][] =>
+function needsTrust(
+  key: string,
+  value: unknown,
+  userValue: unknown,
+  backend: NamedBackend,
+): boolean {
+  if (key === "$schema" || key === "worker.format") return false;
+  // The user's own key, asked for at another address, is not the same setting.
+  if (key === "apiKey") return true;
+  if (isDeepStrictEqual(value, userValue)) return false;
+  if (key === "baseUrl" || key === "flavor") return !backend.isOnLoopback;
+  if (key === "defaultModel") return !backend.isFree || isCloudModel(`${value}`);
+  if (key === "contextWindow" && userValue === undefined)
+    return !backend.isFree && Number(value) > CAUTIOUS_WINDOW;
+  if (key === "local" || key === "worker.advise") return value === true;
+  const tightensLimit =
+    typeof value === "number" && typeof userValue === "number" && value < userValue;
+  return !tightensLimit;
+}
+
+function describeBackend(own: ConfigFile, user: ConfigFile): NamedBackend {
+  // A flavor with no address means that kind of server at its usual port on this machine.
+  const namesOnlyFlavor = !user.baseUrl && own.flavor !== undefined;
+  const isOnLoopback = own.baseUrl ? isLoopback(own.baseUrl) : namesOnlyFlavor;
+  // At the user's own address their key still applies, and with it perhaps paid models.
+  const userHasKey = user.apiKey || (user.baseUrl && process.env.FRONTIER_API_KEY);
+  const getsUserKey = !movesBackend(own, user) && userHasKey;
+  const isFree = isOnLoopback && !getsUserKey && !namesPaidServer(own, user);
+  return { isOnLoopback, isFree };
+}
+
+function flatten({ advisor, worker, ...rest }: ConfigFile): Setting[] {
+  const inside = (group: string, settings: object = {}): Setting[] =>
     Object.entries(settings).map(([key, value]) => [`${group}.${key}`, value]);
   return [...Object.entries(rest), ...inside("advisor", advisor), ...inside("worker", worker)];
 }
