@@ -19,15 +19,21 @@ export interface Input {
 
 const MAX_BYTES = 2 * 1024 ** 3;
 const MAX_TOKENS = 8_000_000;
+const MAX_NOTES = 8;
 const NARROW =
   "Attach less: a range such as path:1-5000, fewer files, or the output of grep or tail.";
 
-/** Reads attachments whole where they fit `budgetTokens`, and otherwise folds the logs among them. Nothing is cut. */
+/**
+ * Reads attachments whole where they fit `budgetTokens`, and otherwise folds the logs among them.
+ * Nothing is cut.
+ */
 export async function prepareInput(
   attachments: Attachment[],
   { budgetTokens, signal }: { budgetTokens: number; signal?: AbortSignal | undefined },
 ): Promise<Input> {
-  const bytes = attachments.reduce((sum, { path, to }) => sum + (to ? 0 : statSync(path).size), 0);
+  // A range with an end is not read to the end of its file, so the file's size does not count.
+  const readToEnd = attachments.filter(({ to }) => !to);
+  const bytes = readToEnd.reduce((sum, { path }) => sum + statSync(path).size, 0);
   if (bytes > MAX_BYTES) {
     throw new Refusal(
       "input_too_large",
@@ -36,10 +42,10 @@ export async function prepareInput(
   }
   // Piped input gets here without being resolved.
   attachments.forEach(refuseBinary);
-  const input =
-    (await readAll(attachments, Math.min(budgetTokens, MAX_TOKENS), addWhole, signal)) ??
-    (await readAll(attachments, MAX_TOKENS, addFolded, signal));
-  if (input) return input;
+  const whole = await readAll(attachments, Math.min(budgetTokens, MAX_TOKENS), addWhole, signal);
+  if (whole) return whole;
+  const folded = await readAll(attachments, MAX_TOKENS, addFolded, signal);
+  if (folded) return folded;
   throw new Refusal(
     "input_too_large",
     `The input is over the limit of 8 million tokens, with logs folded. ${NARROW}`,
@@ -51,10 +57,10 @@ export function renderInput({ rows }: Pick<Input, "rows">): string {
   return rows.map((row, at) => renderRow(row, rows[at - 1])).join("\n");
 }
 
-/** Gives `undefined` as soon as the input is over `limit`. */
+/** Gives `undefined` as soon as the input is over `limitTokens`. */
 async function readAll(
   files: Attachment[],
-  limit: number,
+  limitTokens: number,
   add: typeof addWhole,
   signal?: AbortSignal,
 ) {
@@ -68,24 +74,32 @@ async function readAll(
   };
   for (const file of files) {
     const start = input.rows.length;
-    await add(input, file, limit, signal);
-    if (input.tokens > limit) return undefined;
-    const garbled = input.rows.slice(start).find(({ text }) => text.includes("\uFFFD"));
-    if (garbled)
-      input.notes.push(
-        `${file.name} has bytes that are not UTF-8, shown as \uFFFD (line ${garbled.number}).`,
-      );
-    if (input.rows.length === start) input.notes.push(`${file.name} is empty.`);
+    await add(input, file, limitTokens, signal);
+    if (input.tokens > limitTokens) return undefined;
+    const note = noteOn(file, input.rows.slice(start));
+    if (note) input.notes.push(note);
   }
-  if (input.notes.length > 8)
-    input.notes.push(`${input.notes.splice(7).length} more notes like these are left out.`);
-  return input;
+  return { ...input, notes: limitNotes(input.notes) };
+}
+
+/** Says what is odd about a file's rows, if anything is. */
+function noteOn({ name }: Attachment, rows: Row[]): string | undefined {
+  if (rows.length === 0) return `${name} is empty.`;
+  const garbled = rows.find(({ text }) => text.includes("\uFFFD"));
+  if (!garbled) return undefined;
+  return `${name} has bytes that are not UTF-8, shown as \uFFFD (line ${garbled.number}).`;
+}
+
+function limitNotes(notes: string[]): string[] {
+  if (notes.length <= MAX_NOTES) return notes;
+  const shown = notes.slice(0, MAX_NOTES - 1);
+  return [...shown, `${notes.length - shown.length} more notes like these are left out.`];
 }
 
 async function addWhole(
   input: Input,
   file: Attachment,
-  limit: number,
+  limitTokens: number,
   signal?: AbortSignal,
 ): Promise<void> {
   let number = file.from ?? 1;
@@ -93,24 +107,24 @@ async function addWhole(
     for (const text of lines) addRow(input, { name: file.name, number: number++, text });
     input.givenLines += lines.length;
     input.givenTokens += estimateTokens(lines.join("\n")) + 1;
-    if (input.tokens > limit) return;
+    if (input.tokens > limitTokens) return;
   }
 }
 
 async function addFolded(
   input: Input,
   file: Attachment,
-  limit: number,
+  limitTokens: number,
   signal?: AbortSignal,
 ): Promise<void> {
   const { foldLog, isLog } = await import("./fold.ts");
   const log = (await isLog(file, signal)) && (await foldLog(file, signal));
-  if (!log) return addWhole(input, file, limit, signal);
+  if (!log) return addWhole(input, file, limitTokens, signal);
   let shown = 0;
   for await (const row of log.rows) {
     addRow(input, row);
     shown++;
-    if (input.tokens > limit) return;
+    if (input.tokens > limitTokens) return;
   }
   input.givenLines += log.lines;
   input.givenTokens += log.tokens;

@@ -15,10 +15,11 @@ import { type Finding, fail, ok } from "./finding.ts";
 type Target = Pick<Plan, "config" | "backend">;
 
 const TASK = "Read the file ticket.txt with a tool, then reply with the number in it.";
+const MAX_TURNS = 6;
 
 /**
- * Runs a real job whose answer only a tool call can find. Its tokens stay in the ledger, and the job
- * itself is removed.
+ * Runs a real job whose answer only a tool call can find. Its tokens stay in the ledger, and the
+ * job itself is removed.
  */
 export async function tryHarness(
   harness: Harness,
@@ -38,23 +39,32 @@ export async function tryHarness(
   const cwd = realpathSync.native(mkdtempSync(join(tmpdir(), "frontier-setup-")));
   const plan = planTrial(harness, program, target, { ...host, cwd });
   try {
-    const ticket = `${randomInt(100_000, 1_000_000)}`;
-    writeFileSync(join(cwd, "ticket.txt"), `${ticket}\n`);
-    writeJobRecord(plan.job);
-    const { jobId, error } = await runJob(plan, host.signal);
-    host.signal?.throwIfAborted();
-    if (error) return fail(error.code.replaceAll("_", " "), error.message);
-    const answer = readAnswer(jobId);
-    if (answer.replaceAll(",", "").includes(ticket)) return ok("made a real tool call");
-    const fix = `Set "defaultModel" to a model that calls tools, or turn on the server's tool parser.`;
-    return fail(`did not read the trial file, and said "${formatExcerpt(answer, 60)}"`, fix);
+    return await runTrial(plan, cwd, host.signal);
   } finally {
     for (const folder of [cwd, jobFolder(plan.job.jobId)])
       rmSync(folder, { recursive: true, force: true });
   }
 }
 
-// Not through `delegate`, which would read the config of the throwaway workspace in place of the user's.
+/** Puts a random number in a file in `cwd`, and sees whether the worker reports it. */
+async function runTrial(plan: Plan, cwd: string, signal: Host["signal"]): Promise<Finding> {
+  const ticket = `${randomInt(100_000, 1_000_000)}`;
+  writeFileSync(join(cwd, "ticket.txt"), `${ticket}\n`);
+  writeJobRecord(plan.job);
+  const { jobId, error } = await runJob(plan, signal);
+  signal?.throwIfAborted();
+  if (error) return fail(error.code.replaceAll("_", " "), error.message);
+  const answer = readAnswer(jobId);
+  // A model may write the number with a thousands separator.
+  if (answer.replaceAll(",", "").includes(ticket)) return ok("made a real tool call");
+  const fix = `Set "defaultModel" to a model that calls tools, or turn on the server's tool parser.`;
+  return fail(`did not read the trial file, and said "${formatExcerpt(answer, 60)}"`, fix);
+}
+
+/**
+ * Plans the job without `delegate`, which would read the config of the throwaway workspace in place
+ * of the user's.
+ */
 function planTrial(
   harness: Harness,
   program: string[],
@@ -63,14 +73,14 @@ function planTrial(
 ): Plan {
   const caller = { ...identifyCaller(host), workspace: host.cwd };
   const job = newJobRecord({ task: TASK, harness, backend, caller, config });
-  const brief = { ...config, worker: { ...config.worker, maxTurns: 6 } };
+  const worker = { ...config.worker, maxTurns: MAX_TURNS };
   return {
     job,
     task: TASK,
     attachments: [],
     allAttachments: [],
     caller,
-    config: brief,
+    config: { ...config, worker },
     backend,
     harness,
     program,
