@@ -1,6 +1,14 @@
 // Work that a model leaves half done, or gives twice, never reaches the user's files as if whole.
 import { expect, test } from "vitest";
-import { BUGGY, FIXED, LANDED, makeLines, replace, setUpDefault, together } from "./support/default-worker.ts";
+import {
+  BUGGY,
+  FIXED,
+  LANDED,
+  makeLines,
+  replace,
+  setUpDefault,
+  together,
+} from "./support/default-worker.ts";
 import { call } from "./support/scripted-server.ts";
 
 const library = (count) => makeLines(count, (at) => `function f${at}(x) {\n  return x + ${at};\n}`);
@@ -14,7 +22,9 @@ test.for([
   ["twice in one reply", together(writeStart, writeStart)],
 ])("the start of a file, written %s, does not replace it", async ([, step], context) => {
   const user = await setUpDefault(context, [step, "Done."], { files });
-  expect(await user.ask("Tidy lib.js.", "--write")).toMatchObject({ error: { code: "no_changes" } });
+  expect(await user.ask("Tidy lib.js.", "--write")).toMatchObject({
+    error: { code: "no_changes" },
+  });
   expect(user.backend.requests[1].raw).toContain("would lose 51 lines");
   expect(user.read("lib.js")).toBe(library(20));
 });

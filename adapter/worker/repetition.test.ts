@@ -56,7 +56,10 @@ test.for([
   ["a fence", (code) => ({ text: `\`\`\`js\n${code}` })],
   ["a call", (code) => ({ toolCalls: [{ function: { name: "write", arguments: code } }] })],
 ])("code that goes round in %s is stopped within about a thousand words", ([, place]) => {
-  const replyOf = (times) => ({ ...emptyReply(), ...place("// Check the next item.\n".repeat(times)) });
+  const replyOf = (times) => ({
+    ...emptyReply(),
+    ...place("// Check the next item.\n".repeat(times)),
+  });
   expect(watchForRepetition()(replyOf(100))).toBeUndefined();
   expect(watchForRepetition()(replyOf(260))).toBe("repeating");
 });

@@ -141,8 +141,8 @@ test("a sound call starts the count of slips again", async () => {
 test("an unclear fix goes back with its objection, and one that lands is the answer", async () => {
   const results = [{ kind: "unclear", objection: "Name the file." }, { kind: "landed" }];
   const landFix = async () => results.shift();
-  const { answer, told } = await work(["code", "Now I'll run the tests."], { landFix });
-  expect([answer, told]).toEqual(["Now I'll run the tests.", ["Name the file."]]);
+  const { answer, told } = await work(["code", "better code"], { landFix });
+  expect([answer, told]).toEqual(["better code", ["Name the file."]]);
 });
 
 test("a call that keeps coming gets a warning, and then ends the work", async () => {

@@ -84,8 +84,9 @@ test("code may be commented out", () => {
   expect(write(PYTHON, wanted)).toBe(wanted);
 });
 
-test("a deletion with nothing added passes at once", () => {
-  expect(write(FILE, define(3))).toBe(define(3));
+test("a deletion with nothing added passes at once where the task asks for one", () => {
+  expect(write(FILE, define(3), { mayDelete: true })).toBe(define(3));
+  expect(() => write(FILE, define(3))).toThrow("would lose 36 lines");
   expect(edit(FILE, range(1, 10), "")).toBe(define(0));
 });
 

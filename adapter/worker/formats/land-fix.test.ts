@@ -37,6 +37,12 @@ test("two versions for one file are rivals, however its path is written", () => 
   expectSentBack(files, versions.join(""), "more than one version", {});
 });
 
+test("a fix to nothing but a protected file is sent back", () => {
+  const reply = "```python\ndef test_f():\n    assert f() == 1\n```";
+  const files = { "test_a.py": "def test_f():\n    assert f() == 2\n" };
+  expectSentBack(files, reply, "test_a.py must not change", { isProtected: () => true });
+});
+
 function expectLanded(files, reply, changed) {
   const { send, contents } = open(files);
   expect(send(reply)).toEqual({ kind: "landed" });
@@ -366,11 +372,6 @@ describe("a reply that is no fix", () => {
       kind: "none",
     });
     expect(contents()["src/stats.py"]).toBe(fix(STATS));
-  });
-
-  test("a protected file stays as it is", () => {
-    const { send, contents } = open(PYTHON, { isProtected: (path) => path === "src/stats.py" });
-    expect([send(fence(FIXED)), contents()]).toEqual([{ kind: "none" }, PYTHON]);
   });
 });
 

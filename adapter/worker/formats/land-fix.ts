@@ -32,41 +32,64 @@ const FORMATS: Format[] = [searchReplace, diff, quotation, retypedFile, namesake
 const NOT_SOURCE = /^(sh|bash|shell|zsh|console|text|plaintext|output|log)$/;
 const WHAT_TO_SEND = `It is not plain where that code goes, so it was not used. Send the file's path on a line of its own, then the whole corrected function in a code fence. Or send:\n${SEARCH_REPLACE_EXAMPLE}`;
 
+/** What the blocks of one reply amount to. */
+interface Reading {
+  changes: FileChange[];
+  /** Some code has no place in any file. */
+  hasLooseCode: boolean;
+  /** The changes of the last block that has a place. */
+  lastChanges: FileChange[];
+}
+
 /** Makes the changes that a reply gives in words, if their meaning is plain. */
 export function landFix(reply: string, editable: Editable): FixResult {
   const project = snapshotOf(editable);
   const blocks = findBlocks(reply, project);
   if (!Array.isArray(blocks)) return project.hasActed() ? { kind: "none" } : blocks;
-
-  const changes: FileChange[] = [];
   const isClosed = (path: string) => editable.isProtected(path) || editable.isTouched(path);
-  let corrected: string | undefined;
-  let hasLooseCode = blocks.length === 0 && hasBareDefinition(reply);
+  const reading = readBlocks(blocks, project, isClosed);
+  if ("objection" in reading) return reading;
+
+  // An account of a change ends on the new code. One that ends on other code is a correction.
+  const corrected = reading.lastChanges.find(({ path }) => editable.isTouched(path));
+  if (corrected && editable.isFirstDoubt()) {
+    const problem = `That code differs from what ${corrected.path} now holds, and was not used.`;
+    return unclear(`${problem} If the file is to change again, edit it. If not, answer in words.`);
+  }
+  const open = reading.changes
+    .filter(({ path }) => !isClosed(path))
+    .map((change) => ({ ...change, path: editable.nameOf(change.path) }));
+  if (open.length > 0) {
+    const settled = settleRivals(open, project);
+    return settled.kind === "unclear" ? settled : makeChanges(settled.changes, editable);
+  }
+
+  if (project.hasActed()) return { kind: "none" };
+  const [forbidden] = reading.changes;
+  if (forbidden) return unclear(`${forbidden.path} must not change. Fix the cause elsewhere.`);
+  const hasLooseCode = blocks.length > 0 ? reading.hasLooseCode : hasBareDefinition(reply);
+  return hasLooseCode ? unclear(WHAT_TO_SEND) : { kind: "none" };
+}
+
+/** A block that is unclear ends the reading, unless words could not change its file anyway. */
+function readBlocks(
+  blocks: Block[],
+  project: Project,
+  isClosed: (path: string) => boolean,
+): Reading | Unclear {
+  const reading: Reading = { changes: [], hasLooseCode: false, lastChanges: [] };
   for (const given of blocks) {
     const block = withoutListing(given, project);
     const proposal = readBlock(block, project);
-    // An account of a change ends on the new code. One that ends on other code is a correction.
     if (proposal?.kind === "changes") {
-      corrected = proposal.changes.find(({ path }) => editable.isTouched(path))?.path;
-    }
-    if (given.path && isClosed(given.path)) continue;
-    if (proposal?.kind === "changes") changes.push(...proposal.changes);
+      reading.changes.push(...proposal.changes);
+      reading.lastChanges = proposal.changes;
+    } else if (block.path && isClosed(block.path)) continue;
     else if (proposal && (block.path || !project.hasActed())) return proposal;
     else if (block.path && !isLooseQuotation(block, project)) return unclear(WHAT_TO_SEND);
-    else hasLooseCode ||= !NOT_SOURCE.test(block.language);
+    else reading.hasLooseCode ||= !NOT_SOURCE.test(block.language);
   }
-  if (corrected && editable.isFirstDoubt()) {
-    const problem = `That code differs from what ${corrected} now holds, and was not used.`;
-    return unclear(`${problem} If the file is to change again, edit it. If not, answer in words.`);
-  }
-  const open = changes
-    .filter(({ path }) => !isClosed(path))
-    .map((change) => ({ ...change, path: editable.nameOf(change.path) }));
-  if (open.length === 0) {
-    return hasLooseCode && !project.hasActed() ? unclear(WHAT_TO_SEND) : { kind: "none" };
-  }
-  const settled = settleRivals(open, project);
-  return settled.kind === "unclear" ? settled : makeChanges(settled.changes, editable);
+  return reading;
 }
 
 /** Nothing changes while a reply is read, so the costly question is asked once. */
