@@ -264,3 +264,11 @@ describe("an attempt", () => {
     expect([next.temperature, next.seed]).toEqual([undefined, undefined]);
   });
 });
+
+test("a second fix in words lands in an attached file that the first one changed", async (context) => {
+  const fenced = (operator) =>
+    `\`\`\`js\nfunction sum(a, b) {\n  return a ${operator} b;\n}\n\`\`\``;
+  const user = await setUpDefault(context, [fenced("*"), fenced("+")]);
+  expect(await user.fix("--file", "sum.js")).toMatchObject({ ...LANDED, attempts: 2 });
+  expect(user.backend.requests).toHaveLength(2);
+});

@@ -63,3 +63,9 @@ test.for([
   expect(watchForRepetition()(replyOf(100))).toBeUndefined();
   expect(watchForRepetition()(replyOf(260))).toBe("repeating");
 });
+
+test("a circle of a hundred words is stopped by its sixth round", () => {
+  const round = lines(100, (n) => `word${n}`);
+  expect(isGoingInCircles(`${round}\n`.repeat(2))).toBe(false);
+  expect(isGoingInCircles(`${round}\n`.repeat(6))).toBe(true);
+});

@@ -2,7 +2,7 @@ import { reasoningText } from "../models/messages.ts";
 import { type Reply, writtenIn } from "../models/reply.ts";
 
 /** The endings that are looked at, in words. A longer circle takes a longer stretch to show. */
-const STRETCHES = [250, 1000, 4000];
+const STRETCHES = [250, 500, 1000, 4000];
 /** Numbers repeat themselves for good reasons, so among them only this much counts. */
 const SHORTEST_IN_NUMBERS = 4000;
 /** So does code, but it seldom says everything ten times in this many words. */

@@ -25,9 +25,11 @@ export function openEditable(place: Workplace, editor: Editor, known: Known): Ed
   const startedAt = Date.now();
   let doubts = 0;
   const changedByWords = new Set<string>();
+  // A file that is listed twice is not two candidates.
+  const shownOnce = () => [...new Set(known.shown)];
   // A model may name a file that it was shown by the end of its path.
   const complete = (path: string) => {
-    const [only, other] = known.shown.filter((shown) => shown.endsWith(`/${path}`));
+    const [only, other] = shownOnce().filter((shown) => shown.endsWith(`/${path}`));
     return only && !other && !known.listed.includes(path) ? only : path;
   };
   const realPathOf = (path: string) => orNothing(() => writablePath(complete(path), place));
@@ -49,7 +51,7 @@ export function openEditable(place: Workplace, editor: Editor, known: Known): Ed
     read,
     find: (test) => {
       const holds = (path: string) => isSmall(path) && test(read(path) ?? "", path);
-      const amongShown = known.shown.filter(holds);
+      const amongShown = shownOnce().filter(holds);
       return amongShown.length > 0 ? amongShown : searched.filter(holds);
     },
     change: (change) => {
