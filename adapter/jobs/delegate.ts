@@ -79,16 +79,17 @@ async function makePlan(request: DelegateRequest, host: Host, caller: Caller): P
   return { ...basics, job, attachments, allAttachments, program, write, account, resumeFrom };
 }
 
-/** A job that resumes pi's or Codex's stays with that agent. Any other gets a built-in worker. */
+/** A resumed job keeps its harness, unless that is built in and the job changes its kind. */
 async function chooseHarness(
   request: DelegateRequest,
   earlier: Job | undefined,
   config: Config,
 ): Promise<Pick<Plan, "harness" | "program">> {
-  const harness = request.harness ?? earlier?.harness;
-  if (harness !== "pi" && harness !== "codex") {
-    return { harness: request.harness ?? (request.write ? "editor" : "reader"), program: [] };
-  }
+  const write = request.write ?? false;
+  const isAgent = earlier?.harness === "pi" || earlier?.harness === "codex";
+  const inherited = isAgent || earlier?.write === write ? earlier?.harness : undefined;
+  const harness = request.harness ?? inherited ?? (write ? "editor" : "reader");
+  if (harness === "reader" || harness === "editor") return { harness, program: [] };
   const { findProgram, installCommand } = await import("../base/find-program.ts");
   const program = findProgram(harness);
   if (!program) {
