@@ -185,7 +185,7 @@ describe.for(PI_LINES)("%s", (line) => {
     await terminal.see("Trusted, until the file changes.");
 
     await terminal.enter("/frontier:delegate --write --no-apply Replace the text");
-    const [, jobId] = /job (\w+) · pi · small/.exec(
+    const [, jobId] = /job (\w+) · editor · small/.exec(
       await terminal.see(/Not applied[\s\S]*\/frontier:apply/),
     );
     await terminal.press("-l", `/frontier:diff ${jobId[0]}`);

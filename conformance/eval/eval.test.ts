@@ -65,9 +65,10 @@ test("the three arms are scored, and each is charged for its own tokens", async 
     },
   );
   const local = await serve(({ tools, turn, last }) => {
-    if (turn > 0) return { text: last, usage };
-    if (tools.includes("consult_advisor"))
-      return { ...call("consult_advisor", { question: "Which?" }), usage };
+    if (tools.includes("consult_advisor")) {
+      const step = turn > 0 ? { text: last } : call("consult_advisor", { question: "Which?" });
+      return { ...step, usage };
+    }
     return { text: last.includes("npm") ? "rimraf" : "", usage };
   });
   const configs = {
@@ -77,7 +78,7 @@ test("the three arms are scored, and each is charged for its own tokens", async 
   };
   const result = await runEval(makeUser({ advisor }), configs, "npm-install,admin-port");
   expect(rowsOf(result), result.stderr).toEqual([
-    ["local", "0/2", "0/1", "0/1", "0/0", "2200", "0", "0.0000"],
+    ["local", "0/2", "0/1", "0/1", "0/0", "4400", "0", "0.0000"],
     ["advised", "1/2", "1/1", "0/1", "0/0", "4400", "2200", "0.0150"],
     ["frontier", "2/2", "1/1", "1/1", "0/0", "0", "2200", "0.0300"],
   ]);
